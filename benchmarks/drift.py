@@ -8,8 +8,8 @@ import argparse
 import numpy as np
 
 import step
-from step.analysis import handle_drift
-from step.analysis.msd import msd_table
+from step.experiment import handle_drift
+from step.results.msd import msd_table
 
 N_POINTS, SIZES = 200, (10, 30, 100)
 TIME = np.arange(N_POINTS)[:, None]

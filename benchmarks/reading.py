@@ -73,7 +73,7 @@ def peak_megabytes():
 
 def measure(path, with_pandas):
     """CPU seconds, the process's peak MB, the part of that taken by imports, and the table's MB."""
-    import step.tracks.formats
+    import step.tracks.readers.formats
 
     read = pd.read_csv if with_pandas else lambda path: step.read_tracks(path).table
     before, start = peak_megabytes(), time.process_time()

@@ -34,12 +34,17 @@ website:
           - { section: step.core, contents: 00_core/* }
           - { section: step.data, contents: 01_data/* }
           - { section: step.tracks, contents: 02_tracks/* }
-          - { section: step.models, contents: 03_models/* }
-          - { section: step.training, contents: 04_training/* }
-          - { section: step.baselines, contents: 05_baselines/* }
-          - { section: step.report, contents: 06_report/* }
-          - { section: step.analysis, contents: 07_analysis/* }
-          - { section: step.populations, contents: 08_populations/* }
-          - { section: step.evaluation, contents: 09_evaluation/* }
-          - { section: step.scvae, contents: 10_scvae/* }
-          - { section: step.cli, contents: 11_cli/* }
+          - { section: step.tracks.readers, contents: 03_readers/* }
+          - { section: step.tracks.exports, contents: 04_exports/* }
+          - { section: step.experiment, contents: 05_experiment/* }
+          - { section: step.models, contents: 06_models/* }
+          - { section: step.training, contents: 07_training/* }
+          - { section: step.baselines, contents: 08_baselines/* }
+          - { section: step.report, contents: 09_report/* }
+          - { section: step.results, contents: 10_results/* }
+          - { section: step.analysis, contents: 11_analysis/* }
+          - { section: step.populations, contents: 12_populations/* }
+          - { section: step.batch, contents: 13_batch/* }
+          - { section: step.evaluation, contents: 14_evaluation/* }
+          - { section: step.scvae, contents: 15_scvae/* }
+          - { section: step.cli, contents: 16_cli/* }

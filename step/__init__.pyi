@@ -1,7 +1,23 @@
-from . import analysis, baselines, core, data, evaluation, models, populations, report, tracks, training
-from .analysis import Result, analyze, analyze_files, load_result
+from . import (
+    analysis,
+    baselines,
+    batch,
+    core,
+    data,
+    evaluation,
+    experiment,
+    models,
+    populations,
+    report,
+    results,
+    tracks,
+    training,
+)
+from .analysis import analyze
+from .batch import analyze_files
 from .core import InputError
 from .populations import States, compare, fit_states
+from .results import Result, load_result
 from .tracks import Tracks, read_tracks
 
 __all__ = [
@@ -13,16 +29,19 @@ __all__ = [
     "analyze",
     "analyze_files",
     "baselines",
+    "batch",
     "compare",
     "core",
     "data",
     "evaluation",
+    "experiment",
     "fit_states",
     "load_result",
     "models",
     "populations",
     "read_tracks",
     "report",
+    "results",
     "tracks",
     "training",
 ]

@@ -1,4 +1,4 @@
-"""From tracks to a result."""
+"""`analyze`: from tracks to an estimate at every point."""
 
 import lazy_loader
 

@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['Seed', 'check_size', 'walk', 'brownian_motion']
 
-# %% ../../nbs/01_data/00_brownian.ipynb #bdfe34ce
+# %% ../../nbs/01_data/00_brownian.ipynb #de33b45e
 from numbers import Integral
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from ..core.arrays import Floats
 from ..core.errors import InputError
 
-# %% ../../nbs/01_data/00_brownian.ipynb #ac3261b1
+# %% ../../nbs/01_data/00_brownian.ipynb #4e6462e4
 Seed = int | np.random.Generator | None
 
 
@@ -27,13 +28,13 @@ def check_size(n_tracks: int, n_points: int, dim: int) -> None:
         raise InputError(f"dim={dim!r} is not possible. Use 1, 2 or 3.")
 
 
-def walk(steps: NDArray[np.float64]) -> NDArray[np.float64]:
+def walk(steps: Floats) -> Floats:
     "Positions `[N, dim, T]` that start at the origin, from steps `[N, dim, T - 1]`."
     positions = np.zeros((*steps.shape[:-1], steps.shape[-1] + 1))
     np.cumsum(steps, axis=-1, out=positions[..., 1:])
     return positions
 
-# %% ../../nbs/01_data/00_brownian.ipynb #81bb82bc
+# %% ../../nbs/01_data/00_brownian.ipynb #54ea8204
 def brownian_motion(
     n_traj: int,
     max_t: int,  # points in a track
@@ -41,7 +42,7 @@ def brownian_motion(
     dim: int = 1,
     dt: float = 1,
     seed: Seed = None,
-) -> NDArray[np.float64]:
+) -> Floats:
     "Brownian tracks `[N, dim, T]` that start at the origin."
     check_size(n_traj, max_t, dim)
     variance = 2 * dt * np.asarray(D, dtype=float)

@@ -5,50 +5,50 @@
 # %% auto #0
 __all__ = ['LONGEST_SIMULATED_GAP', 'Camera', 'frames_from_gaps', 'draw_camera', 'expose']
 
-# %% ../../nbs/01_data/13_camera.ipynb #fde052db
+# %% ../../nbs/01_data/13_camera.ipynb #4a7a142f
 from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
+from ..core.arrays import Floats, Ints
 from .priors import Prior
 
-# %% ../../nbs/01_data/13_camera.ipynb #85fa9288
+# %% ../../nbs/01_data/13_camera.ipynb #4d1dcf54
 @dataclass(frozen=True)
 class Camera:
     "How each of some tracks is filmed. Track i has the rows `offsets[i]:offsets[i + 1]`."
 
-    offsets: NDArray[np.int64]
-    frames: NDArray[np.int64]  # [points], from 0 in each track
-    errors: NDArray[np.float64]  # [points, dim], standard deviations
-    exposure: NDArray[np.float64]  # [tracks], as a share of the frame time
+    offsets: Ints
+    frames: Ints  # [points], from 0 in each track
+    errors: Floats  # [points, dim], standard deviations
+    exposure: Floats  # [tracks], as a share of the frame time
 
     @property
-    def n_points(self) -> NDArray[np.int64]:
+    def n_points(self) -> Ints:
         return np.diff(self.offsets)
 
     @property
-    def span(self) -> NDArray[np.int64]:
+    def span(self) -> Ints:
         "Frame intervals from each track's first point to its last."
         return self.frames[self.offsets[1:] - 1]
 
 
-def frames_from_gaps(gaps: NDArray[np.int64], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+def frames_from_gaps(gaps: Ints, offsets: Ints) -> Ints:
     "Frame numbers, given the frames from each point back to the one before."
     elapsed = np.cumsum(gaps)
     return np.asarray(elapsed - np.repeat(elapsed[offsets[:-1]], np.diff(offsets)))
 
-# %% ../../nbs/01_data/13_camera.ipynb #4071a62a
+# %% ../../nbs/01_data/13_camera.ipynb #e18fe7f6
 LONGEST_SIMULATED_GAP = 32
 
 
-def draw_camera(prior: Prior, n_points: NDArray[np.int64], dim: int, rng: np.random.Generator) -> Camera:
+def draw_camera(prior: Prior, n_points: Ints, dim: int, rng: np.random.Generator) -> Camera:
     "A camera for each track, drawn from the prior."
     n, total = len(n_points), int(n_points.sum())
     offsets = np.r_[0, np.cumsum(n_points)]
 
-    def sometimes(share: float, values: NDArray[np.float64] | float) -> NDArray[np.float64]:
+    def sometimes(share: float, values: Floats | float) -> Floats:
         return np.where(rng.random(n) < share, values, 0.0)
 
     missing = np.repeat(sometimes(prior.p_gaps, rng.uniform(0, prior.max_missing, n)), n_points)
@@ -69,15 +69,15 @@ def draw_camera(prior: Prior, n_points: NDArray[np.int64], dim: int, rng: np.ran
     exposure = sometimes(prior.p_blur, np.minimum(rng.uniform(0, 1.7, n), 1))
     return Camera(offsets, frames_from_gaps(gaps.clip(max=LONGEST_SIMULATED_GAP), offsets), errors, exposure)
 
-# %% ../../nbs/01_data/13_camera.ipynb #897197f5
+# %% ../../nbs/01_data/13_camera.ipynb #d11f8b20
 @njit(cache=True)
 def expose(
-    path: NDArray[np.float64],
-    roughness: NDArray[np.float64],
-    centres: NDArray[np.int64],
-    widths: NDArray[np.float64],
-    normal: NDArray[np.float64],
-) -> NDArray[np.float64]:
+    path: Floats,
+    roughness: Floats,
+    centres: Ints,
+    widths: Floats,
+    normal: Floats,
+) -> Floats:
     """Means of `path[nodes, dim]` over windows of `widths` substeps around the nodes `centres`.
 
     `roughness` is the deviation of the bridge's substep after each node, and `normal[points, dim]` is standard noise.

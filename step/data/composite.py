@@ -5,18 +5,17 @@
 # %% auto #0
 __all__ = ['change_points', 'segment_lengths', 'brownian_tracks', 'anomalous_tracks']
 
-# %% ../../nbs/01_data/02_composite.ipynb #5964075b
+# %% ../../nbs/01_data/02_composite.ipynb #596aa5ae
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from ..core.arrays import Floats, Ints
 from ..core.errors import InputError
 from .brownian import brownian_motion, check_size, walk
 from .processes import ALPHA_GRID, PROCESSES, has_exponent, process_steps, step_scale
 
-# %% ../../nbs/01_data/02_composite.ipynb #ea718dea
-def change_points(
-    n_changes: ArrayLike, n_points: int, rng: np.random.Generator, min_length: int = 10
-) -> NDArray[np.intp]:
+# %% ../../nbs/01_data/02_composite.ipynb #3dd35e28
+def change_points(n_changes: ArrayLike, n_points: int, rng: np.random.Generator, min_length: int = 10) -> Ints:
     "The changes `[N, most]` of tracks with `n_changes[N]` each. Rows with fewer are padded with `n_points`."
     counts = np.atleast_1d(n_changes)
     if counts.dtype.kind not in "iu" or (counts < 0).any():
@@ -38,14 +37,12 @@ def change_points(
     return changes
 
 
-def segment_lengths(changes: NDArray[np.intp], n_points: int) -> NDArray[np.intp]:
+def segment_lengths(changes: Ints, n_points: int) -> Ints:
     "Points in each segment `[N, most + 1]`; 0 for padding."
     return np.diff(changes, axis=1, prepend=0, append=n_points)
 
-# %% ../../nbs/01_data/02_composite.ipynb #fc2b7b5e
-def _unlike_neighbours(
-    weights: NDArray[np.float64], shape: tuple[int, ...], rng: np.random.Generator
-) -> NDArray[np.intp]:
+# %% ../../nbs/01_data/02_composite.ipynb #e3acbd28
+def _unlike_neighbours(weights: Floats, shape: tuple[int, ...], rng: np.random.Generator) -> Ints:
     "Indices drawn in proportion to `weights`, never the same twice in a row."
     if shape[1] > 1 and len(weights) < 2:
         raise InputError("Neighbouring segments must differ. Give at least two values to choose from, or no changes.")
@@ -58,14 +55,14 @@ def _unlike_neighbours(
         barred_from, barred = edges[column], weights[column]
     return choices
 
-# %% ../../nbs/01_data/02_composite.ipynb #c473ad82
+# %% ../../nbs/01_data/02_composite.ipynb #8a1a5725
 def brownian_tracks(
-    changes: NDArray[np.intp],  # as `change_points` gives them
+    changes: Ints,  # as `change_points` gives them
     n_points: int,
     dim: int,
     rng: np.random.Generator,
     Ds: ArrayLike | None = None,  # values to draw from; by default D is log-uniform on 10⁻³…10³
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+) -> tuple[Floats, Floats]:
     "Piecewise Brownian positions `[N, T, dim]` and their D `[N, T]`."
     check_size(len(changes), n_points, dim)
     lengths = segment_lengths(changes, n_points)
@@ -79,8 +76,8 @@ def brownian_tracks(
     D = np.repeat(values, lengths.ravel()).reshape(-1, n_points)
     return brownian_motion(len(D), n_points, D[:, None], dim, seed=rng).swapaxes(1, 2), D
 
-# %% ../../nbs/01_data/02_composite.ipynb #5ce72468
-def _motions(models: ArrayLike | None, exponents: ArrayLike | None) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+# %% ../../nbs/01_data/02_composite.ipynb #bb350bd0
+def _motions(models: ArrayLike | None, exponents: ArrayLike | None) -> tuple[Ints, Floats]:
     "Every possible pair of a chosen process and a chosen exponent."
     processes = np.arange(len(PROCESSES)) if models is None else np.unique(np.asarray(models))
     # Rounding lets `np.arange(0.05, 2.01, 0.05)` and float32 values reach 1 and 2 exactly.
@@ -99,7 +96,7 @@ def _motions(models: ArrayLike | None, exponents: ArrayLike | None) -> tuple[NDA
     rows, columns = np.nonzero(possible)
     return processes[rows].astype(np.intp), alphas[columns]
 
-# %% ../../nbs/01_data/02_composite.ipynb #d3edd2dc
+# %% ../../nbs/01_data/02_composite.ipynb #1e986df4
 def anomalous_tracks(
     n_changes: ArrayLike,  # `[N]`; 0 is allowed
     n_points: int,
@@ -109,7 +106,7 @@ def anomalous_tracks(
     exponents: ArrayLike | None = None,  # `ALPHA_GRID` by default
     min_length: int = 10,
     andi_3d: bool = True,
-) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.intp]]:
+) -> tuple[Floats, Floats, Ints]:
     "Noise-free positions `[N, T, dim]`, with the α `[N, T]` and the process `[N, T]` at each point."
     check_size(np.size(n_changes), n_points, dim)
     lengths = segment_lengths(change_points(n_changes, n_points, rng, min_length), n_points)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['create_bm_segmentation_dataset', 'create_andi_segmentation_dataset', 'combine_datasets']
 
-# %% ../../nbs/01_data/04_datasets.ipynb #7281763c
+# %% ../../nbs/01_data/04_datasets.ipynb #afedff56
 import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,13 +17,14 @@ import pandas as pd
 import torch
 from numpy.typing import ArrayLike, NDArray
 
+from ..core.arrays import Floats, Ints
 from ..core.errors import InputError
 from .brownian import Seed, check_size
 from .composite import anomalous_tracks, brownian_tracks, change_points
 from .processes import PROCESSES
 from .storage import dataset_file, get_andids_fname, get_bmds_fname, save_dataset
 
-# %% ../../nbs/01_data/04_datasets.ipynb #b7dca52d
+# %% ../../nbs/01_data/04_datasets.ipynb #a65e31e5
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     "Making many small tensors sets off the garbage collector again and again, which doubles the time."
@@ -41,9 +42,7 @@ def _tensors(array: NDArray[Any], dtype: type) -> NDArray[np.object_]:
     return np.fromiter(map(torch.from_numpy, np.ascontiguousarray(array, dtype)), object, len(array))
 
 
-def _table(
-    positions: NDArray[np.float64], process: NDArray[np.intp], value: NDArray[np.float64], noise: ArrayLike
-) -> pd.DataFrame:
+def _table(positions: Floats, process: Ints, value: Floats, noise: ArrayLike) -> pd.DataFrame:
     n_tracks, n_points, dim = positions.shape
     starts = np.ones((n_tracks, n_points), dtype=bool)
     starts[:, 1:] = (process[:, 1:] != process[:, :-1]) | (value[:, 1:] != value[:, :-1])
@@ -65,7 +64,7 @@ def _table(
     )
 
 
-def _batches(n_traj: int, max_t: int, dim: int, n_change_points: int) -> list[NDArray[np.intp]]:
+def _batches(n_traj: int, max_t: int, dim: int, n_change_points: int) -> list[Ints]:
     "The number of changes of each track, in batches small enough to keep the simulator's memory low."
     check_size(n_traj, max_t, dim)
     if np.ndim(n_change_points):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['get_segmentation_dls']
 
-# %% ../../nbs/01_data/05_loaders.ipynb #bb9ca3bb
+# %% ../../nbs/01_data/05_loaders.ipynb #49868953
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,21 +15,21 @@ import numpy as np
 import pandas as pd
 import torch
 from fastai.data.core import DataLoaders, TfmdDL
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from torch.utils.data import TensorDataset
 
-from ..core.arrays import as_floats
+from ..core.arrays import Flags, as_floats
 from ..core.devices import choose_device
 from ..core.errors import InputError
 from .brownian import Seed
 from .storage import load_dataset
 
-# %% ../../nbs/01_data/05_loaders.ipynb #d5b93894
+# %% ../../nbs/01_data/05_loaders.ipynb #a835f758
 class _Pairs(TensorDataset):
     n_inp = 1  # otherwise fastai draws a batch to find out, which an empty training set cannot give
 
 
-def _only_holds(segments: pd.Series, allowed: ArrayLike) -> NDArray[np.bool_]:
+def _only_holds(segments: pd.Series, allowed: ArrayLike) -> Flags:
     "Whether all of each track's segments have one of the `allowed` values, to float32 precision."
     values, which = np.unique(as_floats(torch.cat(segments.tolist())), return_inverse=True)
     wanted = np.r_[-np.inf, np.sort(as_floats(allowed), axis=None), np.inf]

@@ -5,29 +5,28 @@
 # %% auto #0
 __all__ = ['SUBSTEPS', 'simulate_population']
 
-# %% ../../nbs/01_data/20_population.ipynb #beb9dbd5
+# %% ../../nbs/01_data/20_population.ipynb #07e66601
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from numba import njit
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.linalg import expm
 
+from ..core.arrays import Floats, Ints
 from ..core.errors import InputError
 from .camera import expose
 from .processes import fractional_noise
 
-# %% ../../nbs/01_data/20_population.ipynb #64ce529b
+# %% ../../nbs/01_data/20_population.ipynb #107de8b8
 SUBSTEPS = 4
 _FIELD = 20.0  # The side of the field of view.
 _DEPTHS = 5  # Molecules fill this many focal depths, and the top joins the bottom.
 
 
 @njit(cache=True)
-def _walk_states(
-    offsets: NDArray[np.int64], start: NDArray[np.float64], move: NDArray[np.float64], uniform: NDArray[np.float64]
-) -> NDArray[np.int64]:
+def _walk_states(offsets: Ints, start: Floats, move: Floats, uniform: Floats) -> Ints:
     "Markov chains, given the running sums of the probabilities to `start` and to `move`."
     states = np.empty(len(uniform), np.int64)
     for molecule in range(len(offsets) - 1):
@@ -38,14 +37,14 @@ def _walk_states(
     return states
 
 
-def _generator(rates: ArrayLike | None, n_states: int) -> NDArray[np.float64]:
+def _generator(rates: ArrayLike | None, n_states: int) -> Floats:
     matrix = np.zeros((n_states, n_states)) if rates is None else np.array(rates, float)
     if matrix.shape != (n_states, n_states) or (matrix[~np.eye(n_states, dtype=bool)] < 0).any():
         raise InputError(f"rates must be a {n_states} × {n_states} matrix, from × to, of rates that are not negative.")
     return np.asarray(matrix - np.diag(matrix.sum(axis=1)))
 
 
-def _shares(fractions: Sequence[float] | None, generator: NDArray[np.float64]) -> NDArray[np.float64]:
+def _shares(fractions: Sequence[float] | None, generator: Floats) -> Floats:
     n_states = len(generator)
     if fractions is None:
         balance = np.vstack([generator.T, np.ones(n_states)])

@@ -5,20 +5,21 @@
 # %% auto #0
 __all__ = ['PROCESSES', 'ALPHA_GRID', 'has_exponent', 'fractional_noise', 'process_steps', 'simulate_processes', 'step_scale']
 
-# %% ../../nbs/01_data/01_processes.ipynb #3ce2c995
+# %% ../../nbs/01_data/01_processes.ipynb #833ea471
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import fft
 
+from ..core.arrays import Flags, Floats
 from ..core.errors import InputError
 from .brownian import check_size, walk
 
-# %% ../../nbs/01_data/01_processes.ipynb #8fdefcf9
+# %% ../../nbs/01_data/01_processes.ipynb #a5ec3399
 PROCESSES = ("attm", "ctrw", "fbm", "lw", "sbm")
 ALPHA_GRID = np.arange(1, 41) / 20
 
 
-def has_exponent(process: ArrayLike, alpha: ArrayLike) -> NDArray[np.bool_]:
+def has_exponent(process: ArrayLike, alpha: ArrayLike) -> Flags:
     "Whether each `process` can have that `alpha`. The two broadcast."
     process, alpha = np.asarray(process), np.asarray(alpha)
     if process.dtype.kind not in "iu" or ((process < 0) | (process >= len(PROCESSES))).any():
@@ -26,14 +27,14 @@ def has_exponent(process: ArrayLike, alpha: ArrayLike) -> NDArray[np.bool_]:
     above, up_to = np.array([[0, 0, 0, 1, 0], [1, 1, np.nextafter(2, 0), 2, 2]])[:, process]
     return np.asarray((alpha > above) & (alpha <= up_to))
 
-# %% ../../nbs/01_data/01_processes.ipynb #dabf2e02
-def _durations(uniform: NDArray[np.float64], tail: NDArray[np.float64]) -> NDArray[np.float64]:
+# %% ../../nbs/01_data/01_processes.ipynb #eff1c3a9
+def _durations(uniform: Floats, tail: Floats) -> Floats:
     "Pareto durations with survival t^(-tail), capped just past the track's end."
     cap = np.log(uniform.shape[1] + 2)
     return np.asarray(np.exp(np.minimum(np.log(uniform) / -tail[:, None], cap)))
 
 
-def _renewals(durations: NDArray[np.float64]) -> NDArray[np.bool_]:
+def _renewals(durations: Floats) -> Flags:
     "Marks the frames `[N, T]` in which one duration gives way to the next."
     n_tracks, n_frames = durations.shape
     marks = np.zeros((n_tracks, n_frames + 1), dtype=bool)
@@ -41,14 +42,12 @@ def _renewals(durations: NDArray[np.float64]) -> NDArray[np.bool_]:
     return marks[:, :-1]
 
 
-def _directions(n: int, dim: int, rng: np.random.Generator) -> NDArray[np.float64]:
+def _directions(n: int, dim: int, rng: np.random.Generator) -> Floats:
     vectors = rng.standard_normal((n, dim))
     return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
-# %% ../../nbs/01_data/01_processes.ipynb #2f7cb4e4
-def _attm(
-    alpha: NDArray[np.float64], n_steps: int, dim: int, rng: np.random.Generator, andi_3d: bool
-) -> NDArray[np.float64]:
+# %% ../../nbs/01_data/01_processes.ipynb #dca038cd
+def _attm(alpha: Floats, n_steps: int, dim: int, rng: np.random.Generator, andi_3d: bool) -> Floats:
     n = len(alpha)
     # sigma < gamma < sigma + 1 with gamma = sigma / alpha bounds sigma by alpha / (1 - alpha).
     largest = np.minimum(3.3, alpha / np.maximum(1 - alpha, 1e-9))
@@ -64,9 +63,7 @@ def _attm(
     return np.asarray(scatter)
 
 
-def _ctrw(
-    alpha: NDArray[np.float64], n_steps: int, dim: int, rng: np.random.Generator, andi_3d: bool
-) -> NDArray[np.float64]:
+def _ctrw(alpha: Floats, n_steps: int, dim: int, rng: np.random.Generator, andi_3d: bool) -> Floats:
     jumps = _renewals(_durations(1 - rng.random((len(alpha), n_steps + 1)), alpha))[:, 1:]
     track, frame = np.nonzero(jumps)
     steps = np.zeros((len(alpha), dim, n_steps))
@@ -77,9 +74,7 @@ def _ctrw(
     return steps
 
 
-def fractional_noise(
-    alpha: NDArray[np.float64], n_steps: int, dim: int, rng: np.random.Generator
-) -> NDArray[np.float64]:
+def fractional_noise(alpha: Floats, n_steps: int, dim: int, rng: np.random.Generator) -> Floats:
     "Exact fractional Gaussian noise of unit variance, by circulant embedding (Davies and Harte, 1987)."
     half = fft.next_fast_len(n_steps, real=True)
     exponents, which = np.unique(alpha, return_inverse=True)
@@ -91,7 +86,7 @@ def fractional_noise(
     return np.asarray(fft.irfft(spectrum, overwrite_x=True)[..., :n_steps])
 
 
-def _lw(alpha: NDArray[np.float64], n_steps: int, dim: int, rng: np.random.Generator) -> NDArray[np.float64]:
+def _lw(alpha: Floats, n_steps: int, dim: int, rng: np.random.Generator) -> Floats:
     n = len(alpha)
     tail = np.where(alpha == 2, 1 - rng.random(n), 3 - alpha)
     # The track starts one frame into the first flight.
@@ -101,12 +96,12 @@ def _lw(alpha: NDArray[np.float64], n_steps: int, dim: int, rng: np.random.Gener
     return np.asarray(_directions(flight[-1, -1] + 1, dim, rng).T.take(flight, axis=1).swapaxes(0, 1))
 
 
-def _sbm(alpha: NDArray[np.float64], n_steps: int, dim: int, rng: np.random.Generator) -> NDArray[np.float64]:
+def _sbm(alpha: Floats, n_steps: int, dim: int, rng: np.random.Generator) -> Floats:
     exponents, which = np.unique(alpha, return_inverse=True)
     deviation = np.sqrt(np.diff(np.arange(1, n_steps + 2) ** exponents[:, None]))
     return np.asarray(rng.standard_normal((len(alpha), dim, n_steps)) * deviation[which, None])
 
-# %% ../../nbs/01_data/01_processes.ipynb #f7e49300
+# %% ../../nbs/01_data/01_processes.ipynb #0972cd1e
 def process_steps(
     process: ArrayLike,  # `[N]` indices into `PROCESSES`
     alpha: ArrayLike,  # `[N]`
@@ -114,7 +109,7 @@ def process_steps(
     dim: int,
     rng: np.random.Generator,
     andi_3d: bool = True,  # in 3D, follow andi-datasets rather than the definitions
-) -> NDArray[np.float64]:
+) -> Floats:
     "Steps `[N, dim, n_points - 1]`, each process in its own natural unit."
     process, alpha = np.broadcast_arrays(np.atleast_1d(process), np.asarray(alpha, dtype=float))
     check_size(len(process), n_points, dim)
@@ -136,12 +131,12 @@ def process_steps(
 
 def simulate_processes(
     process: ArrayLike, alpha: ArrayLike, n_points: int, dim: int, rng: np.random.Generator, andi_3d: bool = True
-) -> NDArray[np.float64]:
+) -> Floats:
     "Noise-free tracks `[N, T, dim]` from the origin, one for each `process` and `alpha`."
     return walk(process_steps(process, alpha, n_points, dim, rng, andi_3d)).swapaxes(1, 2)
 
-# %% ../../nbs/01_data/01_processes.ipynb #4a7e9350
-def step_scale(steps: NDArray[np.float64]) -> NDArray[np.float64]:
+# %% ../../nbs/01_data/01_processes.ipynb #e245e82a
+def step_scale(steps: Floats) -> Floats:
     "What to divide steps `[..., n_steps]` by: their deviation, unless the path would then run past 10⁴."
     n_steps = steps.shape[-1]
     square = np.einsum("...t,...t->...", steps, steps) / n_steps

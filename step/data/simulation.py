@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Simulation', 'film', 'simulate', 'simulate_constant']
 
-# %% ../../nbs/01_data/14_simulation.ipynb #3c576e7f
+# %% ../../nbs/01_data/14_simulation.ipynb #e9809302
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from ..core.arrays import Flags, Floats, Ints
 from ..core.errors import InputError
 from .brownian import Seed, check_size
 from .camera import Camera, draw_camera, expose, frames_from_gaps
@@ -21,17 +22,17 @@ from .priors import MOTIONS, PRIORS, Prior
 from .switching import CONFINED, DIRECTED, FREE, IMMOBILE, Stretches, draw_stretches
 from .tracing import trace_paths
 
-# %% ../../nbs/01_data/14_simulation.ipynb #3fd89531
+# %% ../../nbs/01_data/14_simulation.ipynb #1a1c2666
 @dataclass(frozen=True)
 class Simulation:
     "Tracks end to end. As in a result, a row of truth describes the step to the next point. Time is in frames."
 
-    positions: NDArray[np.float64]  # [points, dim]
+    positions: Floats  # [points, dim]
     camera: Camera
-    D: NDArray[np.float64]
-    alpha: NDArray[np.float64]
-    motion: NDArray[np.int64]  # indices into `classes`
-    change: NDArray[np.bool_]  # whether a new segment starts here
+    D: Floats
+    alpha: Floats
+    motion: Ints  # indices into `classes`
+    change: Flags  # whether a new segment starts here
     classes: tuple[str, ...]
 
     def table(self, truth: bool = True) -> pd.DataFrame:
@@ -45,15 +46,15 @@ class Simulation:
         return table.assign(true_D=self.D, true_alpha=self.alpha, true_motion=motion, true_change=self.change)
 
 
-def _step_middles(camera: Camera) -> NDArray[np.int64]:
+def _step_middles(camera: Camera) -> Ints:
     "For each row, the frame interval in the middle of its step. A last point repeats the step before it."
     last = camera.offsets[1:] - 1
-    middle: NDArray[np.int64] = camera.frames + np.diff(camera.frames, append=0) // 2
+    middle: Ints = camera.frames + np.diff(camera.frames, append=0) // 2
     middle[last] = np.where(camera.n_points > 1, middle[last - 1], 0)
     return middle
 
 
-def _changes(camera: Camera, *labels: NDArray[np.generic]) -> NDArray[np.bool_]:
+def _changes(camera: Camera, *labels: NDArray[np.generic]) -> Flags:
     change = np.zeros(len(camera.frames), dtype=bool)
     for label in labels:
         change[1:] |= label[1:] != label[:-1]
@@ -116,7 +117,7 @@ def _film_anomalous(prior: Prior, camera: Camera, rng: np.random.Generator) -> S
     change, no_D = _changes(camera, alpha, process), np.full(len(track), np.nan)
     return Simulation(positions, replace(camera, errors=errors), no_D, alpha, process, change, MOTIONS["anomalous"])
 
-# %% ../../nbs/01_data/14_simulation.ipynb #503d38f6
+# %% ../../nbs/01_data/14_simulation.ipynb #545220bb
 def simulate(
     prior: Prior | str,  # a `Prior`, or the name of a shipped one
     n_tracks: int,
@@ -137,7 +138,7 @@ def simulate(
     return film(draw_stretches(prior, camera.span, typical_error, rng), camera, rng)
 
 
-def _checked_lengths(n_tracks: int, n_points: ArrayLike, dim: int) -> NDArray[np.int64]:
+def _checked_lengths(n_tracks: int, n_points: ArrayLike, dim: int) -> Ints:
     check_size(n_tracks, int(np.min(n_points)), dim)
     if np.min(n_points) < 2 or np.size(n_points) not in (1, n_tracks):
         raise InputError("n_points must be 2 or more: one value, or one for each track.")

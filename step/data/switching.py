@@ -6,16 +6,17 @@
 __all__ = ['IMMOBILE', 'CONFINED', 'FREE', 'DIRECTED', 'RESOLUTION', 'ALPHA_CONTRAST', 'Stretches', 'log_uniform',
            'draw_stretches']
 
-# %% ../../nbs/01_data/11_switching.ipynb #d98308da
+# %% ../../nbs/01_data/11_switching.ipynb #8ef0ade8
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.arrays import Floats, Ints
 from .priors import Prior
 
-# %% ../../nbs/01_data/11_switching.ipynb #82145d7c
+# %% ../../nbs/01_data/11_switching.ipynb #55b7d409
 IMMOBILE, CONFINED, FREE, DIRECTED = range(4)
 # Steps below this share of the localisation error count as no motion.
 RESOLUTION = 0.1
@@ -25,24 +26,24 @@ RESOLUTION = 0.1
 class Stretches:
     "Stretches of constant motion, track after track. Every field has one value per stretch."
 
-    track: NDArray[np.int64]
-    n_frames: NDArray[np.int64]
-    motion: NDArray[np.int64]
-    deviation: NDArray[np.float64]  # of the random part of a one-frame step, per axis
-    alpha: NDArray[np.float64]  # of the random part
-    radius: NDArray[np.float64]  # infinite outside a corral
-    speed: NDArray[np.float64]
+    track: Ints
+    n_frames: Ints
+    motion: Ints
+    deviation: Floats  # of the random part of a one-frame step, per axis
+    alpha: Floats  # of the random part
+    radius: Floats  # infinite outside a corral
+    speed: Floats
 
 
-def log_uniform(rng: np.random.Generator, span: tuple[float, float], size: Any) -> NDArray[np.float64]:
+def log_uniform(rng: np.random.Generator, span: tuple[float, float], size: Any) -> Floats:
     "Numbers whose logarithm is uniform."
     return np.asarray(np.exp(rng.uniform(np.log(span[0]), np.log(span[1]), size)))
 
-# %% ../../nbs/01_data/11_switching.ipynb #39797cb3
+# %% ../../nbs/01_data/11_switching.ipynb #84a02255
 ALPHA_CONTRAST = 0.4
 
 
-def _set_apart(log_d: NDArray[np.float64], alpha: NDArray[np.float64], kind: NDArray[np.int64], least: float) -> None:
+def _set_apart(log_d: Floats, alpha: Floats, kind: Ints, least: float) -> None:
     for _ in range(3):
         for back in (1, 2):  # the third of three states also neighbours the first
             difference = log_d[:, back:] - log_d[:, :-back]
@@ -51,9 +52,7 @@ def _set_apart(log_d: NDArray[np.float64], alpha: NDArray[np.float64], kind: NDA
             log_d[:, back:] += alike * np.copysign(least, difference)
 
 
-def _draw_states(
-    prior: Prior, error: NDArray[np.float64], n_states: int, rng: np.random.Generator
-) -> dict[str, NDArray[Any]]:
+def _draw_states(prior: Prior, error: Floats, n_states: int, rng: np.random.Generator) -> dict[str, NDArray[Any]]:
     shape = (len(error), n_states)
     error = error[:, None]
     log_d = rng.choice(prior.decades, error.shape) * rng.random(shape)
@@ -83,10 +82,8 @@ def _draw_states(
         "speed": steps_per_frame * deviation,
     }
 
-# %% ../../nbs/01_data/11_switching.ipynb #f2d2edae
-def draw_stretches(
-    prior: Prior, n_frames: NDArray[np.int64], error: NDArray[np.float64], rng: np.random.Generator
-) -> Stretches:
+# %% ../../nbs/01_data/11_switching.ipynb #72548e68
+def draw_stretches(prior: Prior, n_frames: Ints, error: Floats, rng: np.random.Generator) -> Stretches:
     "Cut tracks of `n_frames` intervals into stretches. `error` is each track's localisation error."
     n = len(n_frames)
     most = int(min(n_frames.max() / min(prior.min_segment), 8 + 2 * n_frames.max() / prior.dwell[0])) + 3

@@ -5,18 +5,16 @@
 # %% auto #0
 __all__ = ['trace_paths']
 
-# %% ../../nbs/01_data/12_tracing.ipynb #64d6834d
+# %% ../../nbs/01_data/12_tracing.ipynb #e3d12ebd
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
+from ..core.arrays import Flags, Floats, Ints
 from .processes import fractional_noise
 from .switching import Stretches
 
-# %% ../../nbs/01_data/12_tracing.ipynb #c6c4af5a
-def _unit_noise(
-    alpha: NDArray[np.float64], length: NDArray[np.int64], dim: int, rng: np.random.Generator
-) -> NDArray[np.float64]:
+# %% ../../nbs/01_data/12_tracing.ipynb #db7357a0
+def _unit_noise(alpha: Floats, length: Ints, dim: int, rng: np.random.Generator) -> Floats:
     if (alpha == 1).all():
         return rng.standard_normal((length.sum(), dim))
     noise = np.empty((length.sum(), dim))
@@ -30,9 +28,9 @@ def _unit_noise(
         noise[(start[group, None] + place)[used]] = drawn.swapaxes(1, 2)[used]
     return noise
 
-# %% ../../nbs/01_data/12_tracing.ipynb #33a29e0a
+# %% ../../nbs/01_data/12_tracing.ipynb #22d2bffd
 @njit(cache=True)
-def _reflect(steps: NDArray[np.float64], start: NDArray[np.float64], radius: float) -> None:
+def _reflect(steps: Floats, start: Floats, radius: float) -> None:
     "Rewrite `steps` so that a walk from `start` stays within `radius` of the origin."
     here = start.copy()
     for step in steps:
@@ -50,11 +48,11 @@ def _reflect(steps: NDArray[np.float64], start: NDArray[np.float64], radius: flo
 
 @njit(cache=True)
 def _confine(
-    steps: NDArray[np.float64],
-    stop: NDArray[np.int64],
-    start_at: NDArray[np.float64],
-    radius: NDArray[np.float64],
-    backwards: NDArray[np.bool_],
+    steps: Floats,
+    stop: Ints,
+    start_at: Floats,
+    radius: Floats,
+    backwards: Flags,
 ) -> None:
     for stretch in np.flatnonzero(np.isfinite(radius)):
         own = steps[stop[stretch - 1] if stretch else 0 : stop[stretch]]
@@ -63,9 +61,7 @@ def _confine(
             own[:] = own[::-1].copy()
 
 
-def trace_paths(
-    stretches: Stretches, dim: int, substeps: int, rng: np.random.Generator
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def trace_paths(stretches: Stretches, dim: int, substeps: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     "One path through all stretches, `[nodes, dim]`, and the deviation of the Brownian bridge after each node."
     n, length = len(stretches.track), stretches.n_frames * substeps
     deviation = stretches.deviation * substeps ** (-stretches.alpha / 2)

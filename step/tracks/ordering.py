@@ -5,15 +5,17 @@
 # %% auto #0
 __all__ = ['sort_order', 'offsets_of', 'within_tracks', 'piece_ids']
 
-# %% ../../nbs/02_tracks/02_ordering.ipynb #c4a661f2
+# %% ../../nbs/02_tracks/02_ordering.ipynb #7ce54025
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-# %% ../../nbs/02_tracks/02_ordering.ipynb #457373b0
-def sort_order(tracks: NDArray[np.int64], times: NDArray[Any]) -> NDArray[np.int64] | None:
+from ..core.arrays import Flags, Ints
+
+# %% ../../nbs/02_tracks/02_ordering.ipynb #c53c341a
+def sort_order(tracks: Ints, times: NDArray[Any]) -> Ints | None:
     "The stable order of rows by track and then time, or None when they are in it already."
     if (tracks[1:] >= tracks[:-1]).all() and ((times[1:] >= times[:-1]) | (tracks[1:] != tracks[:-1])).all():
         return None
@@ -36,7 +38,7 @@ def sort_order(tracks: NDArray[np.int64], times: NDArray[Any]) -> NDArray[np.int
     return np.lexsort(keys[::-1])
 
 
-def offsets_of(*keys: NDArray[Any]) -> NDArray[np.int64]:
+def offsets_of(*keys: NDArray[Any]) -> Ints:
     "Where each run of equal keys starts, followed by the number of rows."
     boundary = np.zeros(len(keys[0]) + 1, bool)
     boundary[[0, -1]] = True
@@ -45,14 +47,14 @@ def offsets_of(*keys: NDArray[Any]) -> NDArray[np.int64]:
     return np.flatnonzero(boundary)
 
 
-def within_tracks(offsets: NDArray[np.int64]) -> NDArray[np.bool_]:
+def within_tracks(offsets: Ints) -> Flags:
     "For each pair of neighbouring rows, whether both are in one track."
     within = np.ones(offsets[-1] - 1, bool)
     within[offsets[1:-1] - 1] = False
     return within
 
-# %% ../../nbs/02_tracks/02_ordering.ipynb #278a60aa
-def piece_ids(ids: NDArray[Any], source: NDArray[np.int64]) -> NDArray[Any]:
+# %% ../../nbs/02_tracks/02_ordering.ipynb #bab2d09b
+def piece_ids(ids: NDArray[Any], source: Ints) -> NDArray[Any]:
     "Ids for pieces of tracks. `source` holds each piece's index into `ids`, in ascending order."
     rank = np.arange(len(source)) - np.searchsorted(source, source)
     later = rank > 0

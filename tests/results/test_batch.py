@@ -13,8 +13,8 @@ from distributed import KilledWorker
 from threadpoolctl import threadpool_limits
 
 import step
-from step.analysis.cluster import open_client, run_all
-from step.analysis.jobs import Recipe
+from step.batch.cluster import open_client, run_all
+from step.batch.jobs import Recipe
 from step.cli import main
 
 OPTIONS = {"dt": 0.1, "html": False, "progress": False}
@@ -116,7 +116,7 @@ def test_workers_give_the_same_files_even_if_one_dies(client, data, tmp_path):
     marker = tmp_path / "died"
 
     def die_in_the_first_write():
-        from step.analysis import folders
+        from step.results import folders
 
         def checksum(path, original=folders.checksum):
             if path.parent.suffix == ".partial" and not marker.exists():

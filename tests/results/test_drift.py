@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import step
-from step.analysis import handle_drift
-from step.analysis.msd import msd_table
+from step.experiment import handle_drift
+from step.results.msd import msd_table
 
 TIME = np.arange(300)[:, None]
 STAGES = {"creep": TIME * [0.5, 0.2], "swing": 30 * np.sin(TIME / [20, 50])}

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import step
-from step.analysis.msd import msd_table
+from step.results.msd import msd_table
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import step
-from step.analysis import folders, write_folder
 from step.core import read_table, write_table
+from step.results import folders, write_folder
 
 IDS = ["007", "7", "=1+1", "'=1", "true", "<script>", 'a,"b"\nc', "細胞", "-3"]
 

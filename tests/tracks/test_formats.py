@@ -13,7 +13,7 @@ import pytest
 from scipy.io import savemat
 
 from step import InputError, read_tracks
-from step.tracks import limits
+from step.tracks.readers import limits
 
 
 def test_trackmate_model(clean, clean_edges, model_xml, write, check):

@@ -1,0 +1,5 @@
+"""Many files, on local workers or a cluster."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+from .drift import handle_drift as handle_drift

@@ -1,0 +1,1 @@
+"""Estimates in the forms that other programs take."""
