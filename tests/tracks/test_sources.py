@@ -115,6 +115,7 @@ def test_a_few_duplicates_keep_their_rows_and_warn_once(clean):
     with pytest.warns(UserWarning, match="1 track.* track 10 .* frame 97") as caught:
         tracks = read_tracks(pd.concat([clean, clean[14:15]]))
     assert len(caught) == 1 and tracks.n_points == 37 and tracks.duplicated.tolist() == [False, True, False]
+    assert tracks.usable.tolist() == [True, False, True]
 
 
 def test_select_agrees_with_pandas(clean):
@@ -152,6 +153,34 @@ def test_restore(clean):
     restored = Tracks.restore(tracks.table, json.loads(json.dumps(tracks.metadata())))
     for name in ("positions", "frames", "offsets", "ids", "movie_index", "dt", "errors", "movies", "units", "axes"):
         np.testing.assert_equal(getattr(restored, name), getattr(tracks, name))
+
+
+def test_format_1_restores(clean):
+    metadata = {"format_version": 1, "units": {"length": "µm", "time": "s"}, "axes": ["x", "y"], "dt": {"a": 0.5}}
+    tracks = Tracks.restore(clean.assign(movie="a"), metadata | {"has_errors": False, "notes": []})
+    assert tracks.lengths.tolist() == [12] * 3 and tracks.dt.tolist() == [0.5] and tracks.selection == []
+    np.testing.assert_equal(tracks.pixel_size, [[np.nan, np.nan]])
+
+
+def test_pixel_size_and_selection_follow_the_tracks(clean):
+    table = clean.assign(z=clean.x)
+    sources = {"a": table, "b": table.rename(columns={"x": "x [µm]"}), "c": table, "d": table}
+    tracks = read_tracks(sources, pixel_size={"a": 0.2, "b": 1, "c": (0.1, 0.2, 0.5), "d": 0.001})
+    assert tracks.selection == [] and tracks.select().selection == []
+    tracks = tracks.cut(np.float32(1.5)).select(movies=("d", "c", "b"), axes="ZX", frames=slice(None, np.int64(100)))
+    restored = Tracks.restore(tracks.table, json.loads(json.dumps(tracks.metadata(), allow_nan=False)))
+    np.testing.assert_equal(restored.pixel_size, [[np.nan, np.nan], [0.1, 0.5], [np.nan, np.nan]])
+    assert restored.selection == [{"max_step": 1.5}, {"frames": [None, 100], "axes": "xz", "movies": ["b", "c", "d"]}]
+
+
+@pytest.mark.parametrize(
+    ("unit", "width", "given", "pixel"),
+    [("micron", 0.16, None, 0.16), ("nm", 160, None, 0.16), ("micron", 1, 0.2, 0.2)],
+)
+def test_trackmate_states_its_pixel(unit, width, given, pixel, clean, clean_edges, model_xml, write):
+    tracks = read_tracks(write(model_xml(clean, clean_edges, unit=unit, width=width)), pixel_size=given)
+    np.testing.assert_allclose(tracks.pixel_size, [[pixel, pixel]])
+    assert tracks.selection == []
 
 
 def test_reading_a_table_imports_nothing_heavy(clean, write):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['with_own_columns', 'to_napari']
 
-# %% ../../../nbs/04_exports/00_export.ipynb #79feb8bf
+# %% ../../../nbs/04_exports/00_export.ipynb #83472ee0
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,8 +14,9 @@ import pandas as pd
 
 from ...core.arrays import Floats
 from ...core.errors import InputError
-from ..container import AXES, Tracks, free_name
+from ..container import AXES, Tracks
 from ..readers.calibration import positive_numbers
+from ..storage import free_name
 
 # %% ../../../nbs/04_exports/00_export.ipynb #3337bafc
 def with_own_columns(points: pd.DataFrame, tracks: Tracks) -> pd.DataFrame:

@@ -110,7 +110,7 @@ def _particles(found: _Collector) -> RawTable:
         table, found.origin, "detection", units, _interval(stated.get("frameInterval"), stated.get("timeUnits"))
     )
 
-# %% ../../../nbs/03_readers/15_markup.ipynb #5a4e0dfd
+# %% ../../../nbs/03_readers/15_markup.ipynb #78d331d5
 def _calibrate_model(raw: RawTable, model: Mapping[str, str], image: Mapping[str, str]) -> None:
     unit, width = model.get("spatialunits", "pixel"), float(image.get("pixelwidth", "nan"))
     if width == 1 and microns_per(unit) == 1:
@@ -121,6 +121,8 @@ def _calibrate_model(raw: RawTable, model: Mapping[str, str], image: Mapping[str
             f"The file says pixels with a pixel width of {width:g}. pixel_size is µm per unit of its positions."
         )
     raw.units = {f"POSITION_{axis}": unit for axis in "XYZ"} | {"POSITION_T": model.get("timeunits", "frame")}
+    sizes = {"POSITION_X": "pixelwidth", "POSITION_Y": "pixelheight", "POSITION_Z": "voxeldepth"}
+    raw.pixel = {column: size for column, key in sizes.items() if (size := float(image.get(key, width))) > 0}
     # An interval of 1 may be a default that the spots' own times correct.
     if float(image.get("timeinterval", 1)) != 1 or "POSITION_T" not in raw.table:
         raw.interval = _interval(image.get("timeinterval"), model.get("timeunits"))

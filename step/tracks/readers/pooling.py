@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['pool', 'refuse_mostly_duplicated', 'warn_of_duplicates']
 
-# %% ../../../nbs/03_readers/08_pooling.ipynb #f9f6a368
+# %% ../../../nbs/03_readers/08_pooling.ipynb #74161d2c
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,8 +16,9 @@ import pandas as pd
 from ...core.errors import InputError
 from ..container import Tracks
 from ..ordering import within_tracks
+from ..selection import select_points, sorted_by_id
 
-# %% ../../../nbs/03_readers/08_pooling.ipynb #1213f2fb
+# %% ../../../nbs/03_readers/08_pooling.ipynb #3362a02e
 def _is_flat(movie: Tracks) -> bool:
     if movie.dim < 3:
         return True
@@ -29,7 +30,7 @@ def _is_flat(movie: Tracks) -> bool:
 def _without_z(movie: Tracks) -> Tracks:
     if movie.dim < 3:
         return movie
-    flat = movie.select(axes="xy")
+    flat = select_points(movie, {"axes": "xy"})
     return flat if np.ptp(movie.positions[:, 2]) > 0 else replace(flat, extras=movie.extras)
 
 
@@ -48,7 +49,7 @@ def _require_alike(movies: Sequence[Tracks]) -> None:
                 "separately, or leave z out with columns={'z': None}."
             )
 
-# %% ../../../nbs/03_readers/08_pooling.ipynb #44b49e7f
+# %% ../../../nbs/03_readers/08_pooling.ipynb #5ba9f77e
 def _pooled_notes(movies: Sequence[Tracks]) -> list[str]:
     names_by_note: dict[str, list[str]] = {}
     for movie in movies:
@@ -72,7 +73,7 @@ def pool(movies: Sequence[Tracks]) -> Tracks:
         return movies[0]
     _require_alike(movies)
     if len({movie.ids.dtype for movie in movies}) > 1:
-        movies = [replace(movie, ids=movie.ids.astype(str).astype(object)).sorted_by_id() for movie in movies]
+        movies = [sorted_by_id(replace(movie, ids=movie.ids.astype(str).astype(object))) for movie in movies]
     errors = extras = None
     if any(movie.errors is not None for movie in movies):
         errors = np.concatenate([np.full_like(m.positions, np.nan) if m.errors is None else m.errors for m in movies])
@@ -88,6 +89,7 @@ def pool(movies: Sequence[Tracks]) -> Tracks:
         movie_index=np.repeat(np.arange(len(movies)), [movie.n_tracks for movie in movies]),
         movies=[movie.movies[0] for movie in movies],
         dt=np.concatenate([movie.dt for movie in movies]),
+        pixel_size=np.concatenate([movie.pixel_size for movie in movies]),
         errors=errors,
         extras=extras,
         notes=_pooled_notes(movies),

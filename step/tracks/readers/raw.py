@@ -19,7 +19,7 @@ from ...core.arrays import Flags
 from ...core.errors import InputError
 from .columns import Columns, split_unit
 
-# %% ../../../nbs/03_readers/04_raw.ipynb #b3817e52
+# %% ../../../nbs/03_readers/04_raw.ipynb #56aeac62
 @dataclass
 class RawTable:
     "Unchecked rows. The table's column names are unique text, and its index holds the row numbers for messages."
@@ -29,6 +29,7 @@ class RawTable:
     row_word: str = "row"
     units: dict[str, str] = field(default_factory=dict)  # by column, where the name itself does not say
     interval: float | None = None  # s per frame, if the file states it
+    pixel: dict[str, float] = field(default_factory=dict)  # by column, the image's pixel in that column's unit
     decimal: str = "."
     irregular: bool = False  # whether times are known not to lie on a grid
     notes: list[str] = field(default_factory=list)

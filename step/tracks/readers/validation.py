@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['split_movies', 'validate']
 
-# %% ../../../nbs/03_readers/07_validation.ipynb #eb5af193
+# %% ../../../nbs/03_readers/07_validation.ipynb #cfbd8091
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Flags, Ints
 from ...core.errors import InputError
-from ..container import AXES, Tracks, free_name
+from ..container import AXES, Tracks
 from ..ordering import offsets_of, sort_order
-from .calibration import frame_interval, length_scales, point_errors, positive_numbers
+from .calibration import frame_interval, image_pixel, length_scales, point_errors, positive_numbers
 from .columns import split_unit
 from .raw import RawTable, as_text
 from .timing import frames_from_times, interval_from_times
+from ..storage import free_name
 from ..units import Units
 
 # %% ../../../nbs/03_readers/07_validation.ipynb #294c5f8d
@@ -168,7 +169,7 @@ def _average_frames(tracks: Tracks) -> Tracks:
         notes=[*tracks.notes, note],
     )
 
-# %% ../../../nbs/03_readers/07_validation.ipynb #c2b30efb
+# %% ../../../nbs/03_readers/07_validation.ipynb #d420cd1a
 def validate(raw: RawTable, roles: Mapping[str, str], movie: str, dt: Any, pixel_size: Any) -> Tracks:
     "Check, calibrate and sort the rows of one movie."
     notes = list(raw.notes)
@@ -221,6 +222,7 @@ def validate(raw: RawTable, roles: Mapping[str, str], movie: str, dt: Any, pixel
         movie_index=np.zeros(len(keys), np.int64),
         movies=[movie],
         dt=np.array([dt or 1.0]),
+        pixel_size=image_pixel(raw, [roles[axis] for axis in coordinates], scales)[None],
         units=Units("px" if scales is None else "µm", "frame" if dt is None else "s"),
         axes=tuple(coordinates),
         errors=None if errors is None else ordered(errors),
