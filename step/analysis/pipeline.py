@@ -31,7 +31,7 @@ from ..results.tables import build_tables, chunk_columns
 from ..tracks import Tracks, read_tracks
 from ..tracks.ordering import within_tracks
 
-# %% ../../nbs/11_analysis/07_pipeline.ipynb #60c7cf6a
+# %% ../../nbs/11_analysis/07_pipeline.ipynb #f3a687b7
 def analyze(
     source: Any,  # a `Tracks`, or anything that `read_tracks` takes
     *,
@@ -42,11 +42,11 @@ def analyze(
     localization_error: ArrayLike | None = None,  # a deviation in the result's length unit, or one per axis
     exposure: float | None = None,  # the open-shutter time, in the result's time unit; 0 means no blur
     drift: bool | Sequence[Any] = False,  # remove the motion that all tracks share, or that these fiducial tracks do
-    device: str | torch.device | None = None,  # by default CUDA if there is one
+    device: str | torch.device | None = None,  # "cuda", "cuda:1", ...; by default the CPU
     progress: bool = True,
 ) -> Result:
     "Say how each track moves at every point. Camera values that are left out are estimated for each movie."
-    network, chosen = resolve_model(model), choose_device(device)
+    network, chosen = resolve_model(model), choose_device("cpu" if device is None else device)
     tracks = read_tracks(source, dt=dt, pixel_size=pixel_size, columns=columns)
     error, exposure = check_camera(tracks, localization_error, exposure)
     positions, drift_table, notes = handle_drift(tracks, drift)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PublishedEstimates', 'run_published']
 
-# %% ../../nbs/11_analysis/20_published.ipynb #00b3472c
+# %% ../../nbs/11_analysis/20_published.ipynb #36aeeecd
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -14,43 +14,36 @@ import torch
 
 from ..baselines.changes import segment_starts
 from ..core.arrays import Flags, Floats, Ints
-from ..core.devices import choose_device
+from ..core.devices import choose_device, full_precision
 from ..core.errors import InputError
 from ..core.progress import progress_bar
+from ..models.windows import cut_windows
 from ..models.xresattn import XResAttn
 
-# %% ../../nbs/11_analysis/20_published.ipynb #87fb2b8d
+# %% ../../nbs/11_analysis/20_published.ipynb #e5822aff
 _WINDOW, _MARGIN, _BATCH_POINTS = 1000, 100, 8000
 
 
 def _outputs(network: XResAttn, steps: Floats, offsets: Ints, device: torch.device, progress: bool) -> Floats:
     "The network's output `[P, n_class]`, from the step that leads to each point."
     network = deepcopy(network).to(device).eval()  # the caller's network keeps its device and its mode
-    lengths, stride = np.diff(offsets), _WINDOW - 2 * _MARGIN
-    n_windows = np.where(lengths > 1, 1 + np.maximum(-((_WINDOW - lengths) // stride), 0), 0)
-    track = np.repeat(np.arange(len(lengths)), n_windows)
-    rank = np.arange(len(track)) - (n_windows.cumsum() - n_windows)[track]
-    sizes = np.minimum(lengths[track], _WINDOW)
-    firsts = offsets[track] + np.minimum(rank * stride, lengths[track] - sizes)
+    windows = cut_windows(np.diff(offsets), _WINDOW, _MARGIN)
     outputs = np.zeros((len(steps), network.config["n_class"]))
-    with torch.inference_mode(), progress_bar(int(sizes.sum()), "Analysing", "point", progress) as bar:
-        for size in np.unique(sizes):
-            alike = np.flatnonzero(sizes == size)
-            for batch in np.array_split(alike, -(-len(alike) * size // _BATCH_POINTS)):
-                rows = firsts[batch, None] + np.arange(size)
+    bar = progress_bar(int(windows.length.sum()), "Analysing", "point", progress)
+    with torch.inference_mode(), full_precision(device), bar:
+        for size in np.unique(windows.length[windows.length > 1]):
+            alike, place = np.flatnonzero(windows.length == size), np.arange(size)
+            for batch in np.array_split(alike, np.ceil(len(alike) * size / _BATCH_POINTS)):
+                rows = (offsets[windows.track[batch]] + windows.begin[batch])[:, None] + place
                 path = steps[rows]
                 path[:, 0] = 0
-                answer = network(torch.from_numpy(path.cumsum(1)).float().to(device)).cpu().double().numpy()
-                # Each window takes over where the one before it stops being trusted.
-                begin = offsets[track[batch]] + np.where(rank[batch] > 0, rank[batch] * stride + _MARGIN, 0)
-                end = offsets[track[batch]] + (rank[batch] + 1) * stride + _MARGIN
-                last = rank[batch] == n_windows[track[batch]] - 1
-                kept = (rows >= begin[:, None]) & ((rows < end[:, None]) | last[:, None])
+                answer = network(torch.from_numpy(path.cumsum(1)).float().to(device)).cpu().numpy()
+                kept = (place >= windows.keep_from[batch, None]) & (place < windows.keep_to[batch, None])
                 outputs[rows[kept]] = answer[kept]
                 bar.update(rows.size)
     return outputs
 
-# %% ../../nbs/11_analysis/20_published.ipynb #c878f922
+# %% ../../nbs/11_analysis/20_published.ipynb #1348c22d
 _PENALTIES = {"log_D": 2, "alpha": 1, "process": 2}
 _PROCESS_COLUMNS = ("p_attm", "p_ctrw", "p_fbm", "p_lw", "p_sbm")
 _Columns = dict[str, Floats]
@@ -72,7 +65,7 @@ def run_published(
     positions: Floats,  # `[P, dim]`, tracks end to end
     frames: Ints,
     offsets: Ints,
-    device: str | torch.device | None = None,
+    device: str | torch.device = "cpu",
     progress: bool = False,
 ) -> PublishedEstimates:
     "What `network` says about each point, segment and track."

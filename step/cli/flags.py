@@ -31,7 +31,7 @@ def parsed_by(parse: Callable[[Any], Any]) -> Callable[[click.Context, click.Par
 def _flag(names: str, metavar: str, help: str, parse: Callable[[Any], Any] | None = None, **more: Any) -> click.Option:
     return click.Option(names.split(), metavar=metavar, help=help, callback=parse and parsed_by(parse), **more)
 
-# %% ../../nbs/16_cli/01_flags.ipynb #caa068ff
+# %% ../../nbs/16_cli/01_flags.ipynb #15e5bc4a
 _COUNT = click.IntRange(min=1)
 OUT = _flag("--out -o", "DIR", "Output folder. Default: inside step-results.", type=click.Path(path_type=Path))
 READING = [
@@ -74,7 +74,7 @@ ANALYSING = [
         lambda ids: ",".join(ids).split(","),
         multiple=True,
     ),
-    _flag("--device", "DEVICE", "cpu, cuda, cuda:1, ... Default: cuda if there is one."),
+    _flag("--device", "DEVICE", "cpu, cuda, cuda:1, ... Default: cpu."),
 ]
 POPULATIONS = [
     _flag("--states --n-states", "[N]", "Fit N diffusive states. Without N, the data choose.", values.state_count),

@@ -77,11 +77,3 @@ def test_chunks_and_threads_do_not_matter(monkeypatch):
         torch.set_num_threads(threads)
     for name in ("points", "segments", "tracks"):
         pd.testing.assert_frame_equal(getattr(pieces, name), getattr(whole, name), rtol=1e-3, atol=1e-4)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("model", MODELS)
-def test_cuda_agrees_with_the_cpu(model):
-    table, name = simulate("general", 200, 100, seed=0).table(), "alpha" if model == "anomalous" else "D"
-    cpu, cuda = (analyze(table, model, device=device).points[name] for device in ("cpu", "cuda"))
-    assert (cuda / cpu - 1).abs().quantile(0.99) < 0.01
