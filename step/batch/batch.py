@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['Batch', 'analyze_files']
 
-# %% ../../nbs/13_batch/32_batch.ipynb #f454240e
+# %% ../../nbs/13_batch/32_batch.ipynb #98d15ff8
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,12 @@ from .jobs import Recipe, run_job
 from ..core.errors import InputError
 from ..core.progress import progress_bar
 from ..core.tables import valid_text
+from ..core.text import counted
 from ..results.folders import KINDS, check_folder, own_files, write_folder
-from ..results.summary import counted, plain, rows_as_html, rows_as_text, versions
+from ..results.summary import plain, rows_as_html, rows_as_text, versions
 from ..tracks import list_movies
 
-# %% ../../nbs/13_batch/32_batch.ipynb #db2d8ed6
+# %% ../../nbs/13_batch/32_batch.ipynb #e932596d
 @dataclass(repr=False, eq=False)
 class Batch:
     "What became of each file. The results themselves stay on disk."
@@ -47,7 +49,7 @@ class Batch:
     def save(self, states: Any = None) -> Path:
         "Write the overview again, showing a `States` that was fitted to these movies."
         fitted = None if states is None else {**states.tables(), "summary": plain(states.summary)}
-        page = report.render_overview(self.movies.drop(columns="status"), self.summary, states=fitted)
+        page = partial(report.render_overview, self.movies.drop(columns="status"), self.summary, states=fitted)
         tables = {"overview": self.movies}
         return write_folder(self.folder, tables, self.summary, page, self.summary["settings"]["format"], "overview")
 

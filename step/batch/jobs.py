@@ -64,7 +64,7 @@ class Recipe:
         text = json.dumps(plain([movie, contents, asdict(self), versions()["step"]]), sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()
 
-# %% ../../nbs/13_batch/30_jobs.ipynb #8fc0508d
+# %% ../../nbs/13_batch/30_jobs.ipynb #5e7b40b6
 _ONE_AT_A_TIME = threading.Lock()  # matplotlib is not thread-safe, and a worker may have several threads
 
 
@@ -72,7 +72,7 @@ def _finished(folder: Path, fingerprint: str) -> dict[str, Any] | None:
     summary = read_summary(folder)
     if summary is None or summary["settings"].get("fingerprint") != fingerprint or "replacing" in summary:
         return None
-    return summary if own_files(folder) == summary["files"] else None
+    return summary if own_files(folder) == summary["files"] and "page_error" not in summary else None
 
 
 def _row(summary: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Flags', 'analyze', 'compare']
 
-# %% ../../nbs/16_cli/02_actions.ipynb #89f60b84
+# %% ../../nbs/16_cli/02_actions.ipynb #bb087286
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -20,8 +20,8 @@ from ..batch.jobs import Recipe
 from .flags import ANALYSING, NARROWING, READING
 from ..core.errors import InputError
 from ..core.progress import progress_bar
+from ..core.text import counted
 from ..results.folders import KINDS, check_folder, read_summary
-from ..results.summary import counted
 from ..tracks import list_movies
 
 # %% ../../nbs/16_cli/02_actions.ipynb #477fa7d0

@@ -1,3 +1,4 @@
+from .atomic import atomic_write as atomic_write
 from .devices import choose_device as choose_device
 from .errors import InputError as InputError
 from .progress import progress_bar as progress_bar

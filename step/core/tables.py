@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['valid_text', 'unescape_text', 'write_table', 'read_table']
 
-# %% ../../nbs/00_core/06_tables.ipynb #9b4ccf47
+# %% ../../nbs/00_core/06_tables.ipynb #760603bd
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
+from .atomic import atomic_write
 from .errors import InputError
 
 # %% ../../nbs/00_core/06_tables.ipynb #c27857b7
@@ -53,24 +53,18 @@ def _to_arrow(table: pd.DataFrame) -> Any:
     mixed = {name: "string" for name, kind in kinds.items() if kind in ("mixed", "mixed-integer", "unknown-array")}
     return pa.Table.from_pandas(table.astype(mixed) if mixed else table, preserve_index=False, nthreads=1)
 
-# %% ../../nbs/00_core/06_tables.ipynb #82f4569e
+# %% ../../nbs/00_core/06_tables.ipynb #b67ac14b
 def write_table(table: pd.DataFrame, path: str | Path) -> Path:
     "Write `.csv` or `.parquet`, by the suffix. An interrupted write leaves any earlier file as it was."
     path = Path(path)
     if path.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"Cannot tell the format of {path}. End the name with .csv or .parquet.")
-    partial = path.with_name(f".{uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as file:
-            if path.suffix.lower() == ".csv":
-                csv.write_csv(_rewrite_text(_to_arrow(table), f"^{_FORMULA}", r"'\1"), file)
-            else:
-                parquet.write_table(_to_arrow(table), file)
-        return partial.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        partial.unlink(missing_ok=True)
+    with atomic_write(path) as file:
+        if path.suffix.lower() == ".csv":
+            csv.write_csv(_rewrite_text(_to_arrow(table), f"^{_FORMULA}", r"'\1"), file)
+        else:
+            parquet.write_table(_to_arrow(table), file)
+    return path
 
 # %% ../../nbs/00_core/06_tables.ipynb #657e3bb1
 def _arrow_type(dtype: Any) -> Any:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'save_weights', 'describe_weights', 'load_weights']
 
-# %% ../../nbs/00_core/03_weights.ipynb #b681c401
+# %% ../../nbs/00_core/03_weights.ipynb #cbec24d3
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,21 +15,20 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
+from .atomic import atomic_write
 from .errors import InputError
 
-# %% ../../nbs/00_core/03_weights.ipynb #6faaf67d
+# %% ../../nbs/00_core/03_weights.ipynb #e85e60e2
 FORMAT_VERSION = 1
 
 
 def save_weights(path: str | Path, kind: str, config: Mapping[str, Any], tensors: Mapping[str, torch.Tensor]) -> Path:
     "Write a weight file. An interrupted write leaves any earlier file as it was."
-    path = Path(path)
     header = json.dumps({"format_version": FORMAT_VERSION, "kind": kind, "config": dict(config)})
     on_cpu = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(save(on_cpu, {"step": header}))
-    return partial.replace(path)
+    with atomic_write(path) as file:
+        file.write(save(on_cpu, {"step": header}))
+    return Path(path)
 
 
 def describe_weights(path: str | Path) -> tuple[str, dict[str, Any]]:

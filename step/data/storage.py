@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'COLUMNS', 'get_bmds_fname', 'get_andids_fname', 'dataset_file', 'save_dataset', 'load_dataset']
 
-# %% ../../nbs/01_data/03_storage.ipynb #44dac232
+# %% ../../nbs/01_data/03_storage.ipynb #007c50fa
 import io
 import pickle
 from pathlib import Path
@@ -15,6 +15,7 @@ import pandas as pd
 import torch
 from torch.utils.data import default_convert
 
+from ..core.atomic import atomic_write
 from ..core.errors import InputError
 from ..core.paths import project_folder
 
@@ -38,7 +39,7 @@ def dataset_file(path: str | Path | None, file_name: str) -> Path:
     place = project_folder("DATA_PATH") if path is None else Path(path).expanduser()
     return place if place.is_file() or (place.suffix == ".pkl" and not place.is_dir()) else place / file_name
 
-# %% ../../nbs/01_data/03_storage.ipynb #6b65717a
+# %% ../../nbs/01_data/03_storage.ipynb #bd189e4a
 FORMAT_VERSION = 1
 COLUMNS = ("dim", "len", "n_cp", "cp", "models", "exps", "x", "y", "y_mod", "y_exp", "noise")
 
@@ -51,14 +52,9 @@ def save_dataset(dataset: pd.DataFrame, path: str | Path) -> Path:
     "Write `dataset` to the file `path`. An interrupted write leaves any earlier file as it was."
     path, stamped = Path(path).expanduser(), dataset.copy(deep=False)
     stamped.attrs["format_version"] = FORMAT_VERSION
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            _ArrayPickler(file, protocol=4).dump(stamped)
-        return partial.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Give another path.") from error
+    with atomic_write(path) as file:
+        _ArrayPickler(file, protocol=4).dump(stamped)
+    return path
 
 # %% ../../nbs/01_data/03_storage.ipynb #1b287fb5
 _NUMPY_CORE = {"multiarray": "_reconstruct scalar", "numeric": "_frombuffer"}

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Picture', 'picture', 'Table', 'shorten', 'text_table']
 
-# %% ../../nbs/09_report/10_blocks.ipynb #cd9cea79
+# %% ../../nbs/09_report/10_blocks.ipynb #627c81de
 import io
 import warnings
 from base64 import b64encode
@@ -17,7 +17,8 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .text import MISSING, Units, interval, label
+from ..core.text import MISSING, with_interval
+from .text import Units, label
 
 # %% ../../nbs/09_report/10_blocks.ipynb #d3b8a5bb
 class Picture(NamedTuple):
@@ -66,7 +67,7 @@ def picture(title: str, caption: str, layout: str, plot: Callable[..., Any], *ar
         figure.savefig(image, format="svg", dpi=170, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return Picture(title, caption, "data:image/svg+xml;base64," + b64encode(image.getvalue()).decode())
 
-# %% ../../nbs/09_report/10_blocks.ipynb #43bed006
+# %% ../../nbs/09_report/10_blocks.ipynb #72c66257
 class Table(NamedTuple):
     "Cells of plain text, and how many rows were left out."
 
@@ -86,7 +87,7 @@ def _cell(row: dict[str, Any], name: str) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return interval(row, name)
+        return with_interval(row, name)
     if isinstance(value, int) and name.startswith("n_"):
         return f"{value:,}"
     return MISSING if pd.isna(value) else shorten(value)

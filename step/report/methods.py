@@ -5,16 +5,16 @@
 # %% auto #0
 __all__ = ['describe_states', 'methods_paragraph']
 
-# %% ../../nbs/09_report/09_methods.ipynb #a61fc3c7
+# %% ../../nbs/09_report/09_methods.ipynb #a79393d4
 from collections.abc import Mapping
 from pathlib import PureWindowsPath
 from typing import Any
 
 import pandas as pd
 
-from .text import count, number
+from ..core.text import counted, number
 
-# %% ../../nbs/09_report/09_methods.ipynb #f5e457cc
+# %% ../../nbs/09_report/09_methods.ipynb #4e4c7628
 _MODELS = {
     "general": "the diffusion coefficient D, the anomalous exponent α and the kind of motion (immobile, confined, free "
     "or directed)",
@@ -40,14 +40,14 @@ def _camera_sentence(camera: pd.DataFrame, what: str, source: str, columns: dict
             spans = {name: f"{_span(rows[column].astype(float))} {unit}" for name, column in columns.items()}
             different = ", ".join(f"{span} in {name}" for name, span in spans.items())
             values = different if len(set(spans.values())) > 1 else next(iter(spans.values()))
-            clauses.append(f"{_SOURCES[how]} {values}" + f" for {count(len(rows), 'movie')}" * (len(camera) > 1))
+            clauses.append(f"{_SOURCES[how]} {values}" + f" for {counted(len(rows), 'movie')}" * (len(camera) > 1))
     return f"The {what} was {', and '.join(clauses)}." if clauses else ""
 
 
 def describe_states(states: Mapping[str, Any], units: Mapping[str, str]) -> str:
     "The sentences on a fit of states."
     depth = states["summary"].get("focal_depth")
-    fitted = f"A hidden-state model with {count(len(states['states']), 'state')} was fitted to all tracks together. "
+    fitted = f"A hidden-state model with {counted(len(states['states']), 'state')} was fitted to all tracks together. "
     if depth is None:
         return fitted + "Its fractions assume that molecules move within the focal plane."
     return fitted + f"Its fractions were corrected for losses from a focal depth of {number(depth)} {units['length']}."
@@ -63,8 +63,9 @@ def methods_paragraph(summary: Mapping[str, Any], states: Mapping[str, Any] | No
     others = ", ".join(f"{name} {version}" for name, version in versions.items() if name != "step" and version)
     errors = {axis: f"error_{axis}" for axis in axes}
     sentences = [
-        f"We analysed {count(counts['tracks'], 'track')} in {len(axes)}D ({count(counts['points'], 'localisation')} "
-        f"from {count(counts['movies'], 'movie')}{recorded}) with STEP {versions['step']} (step-diffusion; {others}), "
+        f"We analysed {counted(counts['tracks'], 'track')} in {len(axes)}D "
+        f"({counted(counts['points'], 'localisation')} from {counted(counts['movies'], 'movie')}{recorded}) "
+        f"with STEP {versions['step']} (step-diffusion; {others}), "
         "which builds on the pointwise method of Requena et al. (Biophysical Journal, 2023).",
         f"{network}, a neural network trained on simulated tracks, estimated {_MODELS.get(model, 'the motion')} at "
         "every point, and tracks were split where the motion changed.",

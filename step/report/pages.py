@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['render_report', 'render_overview', 'render_states', 'render_comparison']
 
-# %% ../../nbs/09_report/12_pages.ipynb #9115d07e
+# %% ../../nbs/09_report/12_pages.ipynb #681c7b5f
 import re
 from collections.abc import Mapping
 from functools import cache
@@ -16,15 +16,16 @@ from urllib.parse import quote
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ..core.text import counted, number, percent
 from .blocks import picture, shorten, text_table
 from .estimate_plots import plot_distribution, plot_drift
 from .methods import describe_states, methods_paragraph
 from .population_plots import plot_comparison
 from .quality import check_quality
 from .sections import estimate_pictures, example_tracks, quality_pictures, segments_of, state_pictures
-from .text import Units, count, label, number, percent
+from .text import Units, label
 
-# %% ../../nbs/09_report/12_pages.ipynb #19ae633c
+# %% ../../nbs/09_report/12_pages.ipynb #4315b83b
 def _flags_apart(text: str) -> list[str]:
     "The text in pieces, of which every second one is a flag of the command line."
     return re.split(r"(?<![\w-])(--[a-z][a-z-]*)", shorten(text, 1_000))
@@ -40,7 +41,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        count=count, label=label, number=number, percent=percent, shorten=shorten, flags_apart=_flags_apart
+        count=counted, label=label, number=number, percent=percent, shorten=shorten, flags_apart=_flags_apart
     )
     return environment
 

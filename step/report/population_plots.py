@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_spectrum', 'plot_states', 'plot_fit_check', 'plot_comparison']
 
-# %% ../../nbs/09_report/06_population_plots.ipynb #38f66589
+# %% ../../nbs/09_report/06_population_plots.ipynb #6bea6e78
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from ..core.arrays import Floats
+from ..core.text import counted
 from .columns import choose_column, floats
 from .panels import INK, legend_above, log_scale, nth_color, panel, say_empty, value_range
 from .style import alpha_grid, linewidth
-from .text import Units, count, label
+from .text import Units, label
 
 # %% ../../nbs/09_report/06_population_plots.ipynb #f0f54d3d
 def _bounds(table: pd.DataFrame, name: str) -> tuple[Floats, Floats]:
@@ -69,7 +70,7 @@ def plot_states(states: pd.DataFrame, units: Units, *, ax: Axes | None = None) -
     legend_above(ax, marks, _state_names(states["state"]))
     return ax
 
-# %% ../../nbs/09_report/06_population_plots.ipynb #5f90849d
+# %% ../../nbs/09_report/06_population_plots.ipynb #ba25febb
 def plot_fit_check(
     fit_check: pd.DataFrame,  # `lag`, `length`, and the densities `observed` and `model`
     units: Units,
@@ -86,7 +87,7 @@ def plot_fit_check(
     for index, (lag, rows) in enumerate(fit_check.groupby("lag")):
         ax.plot(rows["length"], rows["observed"].where(rows["observed"] > 0), "o", color=nth_color(index), ms=2.5)
         lines += ax.plot(rows["length"], rows["model"], color=nth_color(index), linewidth=linewidth * 0.6)
-        names.append(count(lag, "frame"))
+        names.append(counted(lag, "frame"))
     ax.set_ylim(seen[seen > 0].min() / 2, np.nanmax(seen) * 2)
     legend_above(ax, lines, names)
     return ax

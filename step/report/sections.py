@@ -5,19 +5,20 @@
 # %% auto #0
 __all__ = ['quality_pictures', 'estimate_pictures', 'example_tracks', 'segments_of', 'state_pictures']
 
-# %% ../../nbs/09_report/11_sections.ipynb #e70a0325
+# %% ../../nbs/09_report/11_sections.ipynb #9b6bd164
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..core.text import counted
 from .blocks import Picture, Table, picture, shorten, text_table
 from .columns import estimates, floats, spatial_axes, track_offsets
 from .estimate_plots import plot_alpha_D, plot_distribution, plot_msd
 from .population_plots import plot_fit_check, plot_spectrum, plot_states
 from .quality_plots import plot_density, plot_step_lengths, plot_track_lengths
-from .text import Units, count
+from .text import Units
 from .track_plots import plot_map, plot_track, plot_tracks
 
 # %% ../../nbs/09_report/11_sections.ipynb #66a5d974
@@ -61,7 +62,7 @@ def estimate_pictures(
         pictures.append(picture("Mean squared displacement", caption, "plain", plot_msd, msd, units))
     return pictures
 
-# %% ../../nbs/09_report/11_sections.ipynb #2d20b5d8
+# %% ../../nbs/09_report/11_sections.ipynb #3ea523d7
 def example_tracks(points: pd.DataFrame, tracks: pd.DataFrame, units: Units) -> list[tuple[Picture, pd.Series]]:
     "Up to three tracks, each as a picture and as its row of `tracks`."
     offsets = track_offsets(points)
@@ -85,7 +86,7 @@ def example_tracks(points: pd.DataFrame, tracks: pd.DataFrame, units: Units) -> 
         ]:
             row, rows = tracks.iloc[index], points.iloc[offsets[index] : offsets[index + 1]]
             title = f"Track {shorten(row['track'])} of {shorten(row['movie'])}"
-            caption = f"{reason}: {count(sizes[index], 'point')}."
+            caption = f"{reason}: {counted(sizes[index], 'point')}."
             examples[index] = picture(title, caption, "pair", plot_track, rows, units), row
     return list(examples.values())
 

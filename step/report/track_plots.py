@@ -174,7 +174,7 @@ def plot_tracks(
         ax.text(0.99, 0.015, note, transform=ax.transAxes, ha="right", va="bottom", size="small", color=INK, bbox=box)
     return ax
 
-# %% ../../nbs/09_report/04_track_plots.ipynb #e718b5a2
+# %% ../../nbs/09_report/04_track_plots.ipynb #c0a2c3ea
 def plot_map(
     points: pd.DataFrame,  # the rows of one movie
     units: Units,
@@ -205,7 +205,7 @@ def plot_map(
     grid = np.full((row.max() + 1, column.max() + 1), np.nan)
     cells = pd.Series(values).groupby(row * grid.shape[1] + column)
     typical = cells.median() if scale.classes is None else cells.value_counts().unstack().idxmax(axis=1)
-    grid.flat[typical.index] = typical.where(cells.size() >= min_points)
+    np.put(grid, typical.index.to_numpy(), floats(typical.where(cells.size() >= min_points)))
     if np.isnan(grid).all():
         return say_empty(ax, "Too few points for a map")
     right, top = corner + size * grid.shape[::-1]

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'KINDS', 'checksum', 'read_summary', 'own_files', 'check_folder', 'remove_leftovers', 'write_folder']
 
-# %% ../../nbs/10_results/15_folders.ipynb #4c984257
+# %% ../../nbs/10_results/15_folders.ipynb #35b464b6
 import hashlib
 import json
 import os
 import shutil
+import warnings
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -75,7 +76,7 @@ def check_folder(folder: str | Path, names: Iterable[str]) -> None:
             "Nothing was overwritten. Choose another output folder (--out), or move those files."
         )
 
-# %% ../../nbs/10_results/15_folders.ipynb #4a516aa0
+# %% ../../nbs/10_results/15_folders.ipynb #71fc548d
 def _staging_prefix(folder: Path) -> str:
     return f".step-{zlib.crc32(os.fsencode(folder.name)):08x}-"
 
@@ -106,7 +107,7 @@ def write_folder(
     folder: str | Path,
     tables: Mapping[str, pd.DataFrame],  # by name; a name without a suffix gets that of `format`
     summary: Mapping[str, Any],
-    html: str | None = None,
+    html: Callable[[], str] | str | None = None,  # renders the page
     format: str = "csv",
     kind: str = "result",  # one of `KINDS`
 ) -> Path:
@@ -116,7 +117,7 @@ def write_folder(
     folder, (summary_name, page_name) = Path(folder), KINDS[kind]
     files = {name if Path(name).suffix else f"{name}.{format}": table for name, table in tables.items()}
     names = [*files] if html is None else [*files, page_name]
-    staging = None
+    staging, failure = None, {}
     try:
         check_folder(folder, [*names, summary_name])
         staging = (folder if folder.exists() else folder.parent) / f"{_staging_prefix(folder)}{uuid4().hex}.partial"
@@ -124,9 +125,19 @@ def write_folder(
         for name, table in files.items():
             write_table(table, staging / name)
         if html is not None:
-            (staging / page_name).write_text(html, encoding="utf-8", errors="replace")
+            try:
+                (staging / page_name).write_text(html() if callable(html) else html, "utf-8", "replace")
+            except Exception as error:  # whatever a figure does, the tables are saved
+                failure = {"page_error": f"{page_name} could not be made: {error!r}. The tables are saved."}
+                (staging / names.pop()).unlink(missing_ok=True)
         checksums = {name: checksum(staging / name) for name in names}
-        summary = {**plain(summary), "written_by": "step", "format_version": FORMAT_VERSION, "files": checksums}
+        summary = {
+            **plain(summary),
+            **failure,
+            "written_by": "step",
+            "format_version": FORMAT_VERSION,
+            "files": checksums,
+        }
         if folder.exists():
             _move_into(folder, staging, summary, kind)
         else:
@@ -137,4 +148,6 @@ def write_folder(
     finally:
         if staging is not None:
             shutil.rmtree(staging, ignore_errors=True)
+    if failure:
+        warnings.warn(f"In {folder}, {failure['page_error']}", stacklevel=3)
     return folder

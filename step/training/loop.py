@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CHECKPOINT_SECONDS', 'train']
 
-# %% ../../nbs/07_training/13_loop.ipynb #f4786526
+# %% ../../nbs/07_training/13_loop.ipynb #b9852876
 import copy
 import time
 from dataclasses import asdict
@@ -22,6 +22,7 @@ from fastai.optimizer import OptimWrapper
 from fastai.torch_core import num_distrib, rank_distrib
 from torch.utils.data import DataLoader
 
+from ..core.atomic import atomic_write
 from ..core.devices import choose_device
 from ..core.errors import InputError
 from ..core.progress import progress_bar
@@ -33,7 +34,7 @@ from .batches import SimulatedBatches
 from .loss import PosteriorLoss, WithSpans
 from .optimizer import Soap
 
-# %% ../../nbs/07_training/13_loop.ipynb #dcdd5de5
+# %% ../../nbs/07_training/13_loop.ipynb #5ba37401
 CHECKPOINT_SECONDS = 60
 
 
@@ -74,9 +75,8 @@ class _Course(Callback):  # type: ignore[misc]
         self.bar.update()
         if time.monotonic() - self.saved_at > CHECKPOINT_SECONDS and not rank_distrib():
             state = {"plan": self.plan, "done": self.done, "loss": self.recent_loss, "seconds": self.seconds}
-            partial = self.checkpoint.with_suffix(".partial")
-            torch.save({**state, "network": self.network.state_dict(), "optimizer": self.opt.state_dict()}, partial)
-            partial.replace(self.checkpoint)
+            with atomic_write(self.checkpoint) as file:
+                torch.save({**state, "network": self.network.state_dict(), "optimizer": self.opt.state_dict()}, file)
             self.saved_at = time.monotonic()
 
     def after_fit(self) -> None:

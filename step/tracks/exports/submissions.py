@@ -5,35 +5,26 @@
 # %% auto #0
 __all__ = ['write_andi1', 'write_andi2']
 
-# %% ../../../nbs/04_exports/01_submissions.ipynb #08850ed3
+# %% ../../../nbs/04_exports/01_submissions.ipynb #2fad9ede
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from uuid import uuid4
 
 import numpy as np
 import pandas as pd
 
+from ...core.atomic import atomic_write
 from ...core.errors import InputError
 from ..container import AXES
 from ..units import Units
 
-# %% ../../../nbs/04_exports/01_submissions.ipynb #e9bef0c7
+# %% ../../../nbs/04_exports/01_submissions.ipynb #30364e33
 def _write(texts: Mapping[Path, str], overwrite: bool) -> None:
     if not overwrite and (existing := [path for path in texts if path.exists()]):
         raise InputError(f"{existing[0]} exists already. Choose another place, or pass overwrite=True.")
-    partials = {path: path.with_name(f".{uuid4().hex}.partial") for path in texts}
-    try:
-        for path, partial in partials.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_text(texts[path], encoding="utf-8", newline="\n")
-        for path, partial in partials.items():
-            partial.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        for partial in filter(Path.exists, partials.values()):
-            partial.unlink()
+    for path, text in texts.items():
+        with atomic_write(path) as file:
+            file.write(text.encode())
 
 
 def _require(table: pd.DataFrame, columns: Sequence[str], model: str) -> None:
