@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Flags, Ints
 
-# %% ../../nbs/02_tracks/02_ordering.ipynb #c53c341a
+# %% ../../nbs/02_tracks/02_ordering.ipynb #da6e9da2
 def sort_order(tracks: Ints, times: NDArray[Any]) -> Ints | None:
     "The stable order of rows by track and then time, or None when they are in it already."
     if (tracks[1:] >= tracks[:-1]).all() and ((times[1:] >= times[:-1]) | (tracks[1:] != tracks[:-1])).all():
@@ -37,7 +37,7 @@ def sort_order(tracks: Ints, times: NDArray[Any]) -> Ints | None:
             return packed
     return np.lexsort(keys[::-1])
 
-
+# %% ../../nbs/02_tracks/02_ordering.ipynb #8d7a2991
 def offsets_of(*keys: NDArray[Any]) -> Ints:
     "Where each run of equal keys starts, followed by the number of rows."
     boundary = np.zeros(len(keys[0]) + 1, bool)
@@ -46,7 +46,7 @@ def offsets_of(*keys: NDArray[Any]) -> Ints:
         boundary[1:-1] |= key[1:] != key[:-1]
     return np.flatnonzero(boundary)
 
-
+# %% ../../nbs/02_tracks/02_ordering.ipynb #0a995a7b
 def within_tracks(offsets: Ints) -> Flags:
     "For each pair of neighbouring rows, whether both are in one track."
     within = np.ones(offsets[-1] - 1, bool)

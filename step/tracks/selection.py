@@ -26,7 +26,7 @@ Region = Mapping[str, Bounds] | Sequence[Any]
 # %% auto #0
 __all__ = ['Bounds', 'Region', 'plain_request', 'select_points', 'cut_long_steps', 'sorted_by_id']
 
-# %% ../../nbs/02_tracks/03_selection.ipynb #e93894df
+# %% ../../nbs/02_tracks/03_selection.ipynb #a1182573
 def plain_request(tracks: Tracks, frames: Any, region: Any, lengths: Bounds, axes: Any, movies: Any) -> dict[str, Any]:
     "The arguments of `Tracks.select` that were given, in one form that is ready for JSON."
     request: dict[str, Any] = {}
@@ -43,7 +43,7 @@ def plain_request(tracks: Tracks, frames: Any, region: Any, lengths: Bounds, axe
             raise InputError(f"There is no movie {unknown[0]!r}. Give movies from {tracks.movies[:20]}.")
     return {name: value for name, value in request.items() if value is not None}
 
-
+# %% ../../nbs/02_tracks/03_selection.ipynb #d00a3548
 def _plain(number: float) -> float | None:
     return None if np.isinf(number) else int(number) if float(number).is_integer() else float(number)
 
@@ -58,7 +58,7 @@ def _limits(bounds: Any, argument: str) -> list[float | None]:
         raise InputError(f"{argument} must be (low, high) in that order, not {bounds!r}.")
     return [_plain(low), _plain(high)]
 
-
+# %% ../../nbs/02_tracks/03_selection.ipynb #b44406f3
 def _known_axes(names: Collection[str], axes: Sequence[str], argument: str) -> list[str]:
     if not names or len(set(names)) < len(names) or not set(names) <= set(axes):
         raise InputError(f"{argument} must name some of the axes {', '.join(axes)}, not {list(names)}.")
@@ -74,16 +74,16 @@ def _box(region: Region, axes: Sequence[str]) -> dict[str, list[float | None]]:
     box = {axis: _limits(region[axis], "region") for axis in _known_axes(region, axes, "region")}
     return {axis: limits for axis, limits in box.items() if limits != [None, None]}
 
-# %% ../../nbs/02_tracks/03_selection.ipynb #d47382fb
+# %% ../../nbs/02_tracks/03_selection.ipynb #ad27345e
 def select_points(tracks: Tracks, request: Mapping[str, Any]) -> Tracks:
     "The part of the tracks that meets a `plain_request`."
     keep = np.ones(tracks.n_points, bool)
     if "frames" in request:
-        start, stop = _ends(request["frames"])
-        keep &= (tracks.frames >= start) & (tracks.frames < stop)
+        start, stop = np.array(request["frames"], float)  # An open end becomes NaN, which rules nothing out.
+        keep &= ~((tracks.frames < start) | (tracks.frames >= stop))
     for axis, limits in request.get("region", {}).items():
-        (low, high), values = _ends(limits), tracks.positions[:, tracks.axes.index(axis)]
-        keep &= (values >= low) & (values <= high)
+        (low, high), values = np.array(limits, float), tracks.positions[:, tracks.axes.index(axis)]
+        keep &= ~((values < low) | (values > high))
     lengths = np.add.reduceat(keep, tracks.offsets[:-1], dtype=np.int64)
     wanted = (lengths >= request.get("min_length", 0)) & (lengths <= request.get("max_length", np.inf))
     wanted &= np.isin(tracks.movies, request.get("movies", tracks.movies))[tracks.movie_index]
@@ -97,12 +97,7 @@ def select_points(tracks: Tracks, request: Mapping[str, Any]) -> Tracks:
     narrowed = tracks if keep.all() else _take(tracks, np.flatnonzero(keep))
     return _project(narrowed, request["axes"]) if "axes" in request else narrowed
 
-
-def _ends(limits: Bounds) -> tuple[float, float]:
-    low, high = limits
-    return -np.inf if low is None else low, np.inf if high is None else high
-
-# %% ../../nbs/02_tracks/03_selection.ipynb #5a67e71c
+# %% ../../nbs/02_tracks/03_selection.ipynb #0388982a
 def _take(tracks: Tracks, rows: Ints) -> Tracks:
     track_of_row = np.repeat(np.arange(tracks.n_tracks), tracks.lengths)[rows]
     offsets = offsets_of(track_of_row)
@@ -122,7 +117,7 @@ def _take(tracks: Tracks, rows: Ints) -> Tracks:
         extras=None if tracks.extras is None else tracks.extras.take(rows).reset_index(drop=True),
     )
 
-
+# %% ../../nbs/02_tracks/03_selection.ipynb #7e9427fc
 def _project(tracks: Tracks, axes: str) -> Tracks:
     kept, extras = [tracks.axes.index(axis) for axis in axes], tracks.extras
     for axis, values in zip(tracks.axes, tracks.positions.T, strict=True):
@@ -133,7 +128,7 @@ def _project(tracks: Tracks, axes: str) -> Tracks:
     positions, pixel_size = tracks.positions.take(kept, axis=1), tracks.pixel_size[:, kept]
     return replace(tracks, positions=positions, pixel_size=pixel_size, errors=errors, axes=tuple(axes), extras=extras)
 
-# %% ../../nbs/02_tracks/03_selection.ipynb #8bd04ab4
+# %% ../../nbs/02_tracks/03_selection.ipynb #02bccdcf
 def cut_long_steps(tracks: Tracks, max_step: float) -> Tracks:
     "The tracks in pieces, none of which has a step longer than `max_step`."
     if not max_step > 0:
@@ -149,7 +144,7 @@ def cut_long_steps(tracks: Tracks, max_step: float) -> Tracks:
     selection = [*tracks.selection, {"max_step": _plain(max_step)}] if max_step < np.inf else tracks.selection
     return sorted_by_id(replace(pieces, extras=extras, notes=[*tracks.notes, note], selection=selection))
 
-
+# %% ../../nbs/02_tracks/03_selection.ipynb #8a2692cb
 def sorted_by_id(tracks: Tracks) -> Tracks:
     "The tracks back in order, after their ids have changed."
     order = np.lexsort((pd.factorize(tracks.ids, sort=True)[0], tracks.movie_index))

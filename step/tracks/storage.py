@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 
-# %% ../../nbs/02_tracks/04_storage.ipynb #7e979edf
+# %% ../../nbs/02_tracks/04_storage.ipynb #ab816a41
 def stored_table(tracks: "Tracks") -> pd.DataFrame:
     "A row for each point. The columns are views of the arrays."
     points_per_movie = np.bincount(tracks.movie_index, tracks.lengths, len(tracks.movies)).astype(np.int64)
@@ -31,16 +31,18 @@ def stored_table(tracks: "Tracks") -> pd.DataFrame:
     columns |= dict(zip(tracks.axes, tracks.positions.T, strict=True))
     if tracks.errors is not None:
         columns |= {f"error_{axis}": tracks.errors[:, i] for i, axis in enumerate(tracks.axes)}
-    return pd.DataFrame(columns | ({} if tracks.extras is None else dict(tracks.extras.items())), copy=False)
+    table = pd.DataFrame(columns | ({} if tracks.extras is None else dict(tracks.extras.items())), copy=False)
+    table.attrs["units"] = asdict(tracks.units)  # so that rows which are read again keep them
+    return table
 
-
+# %% ../../nbs/02_tracks/04_storage.ipynb #13d3fa2f
 def free_name(name: str, taken: Collection[str]) -> str:
     "A name for one of the user's columns that does not hide one of `taken`."
     while name in taken:
         name += "_input"
     return name
 
-
+# %% ../../nbs/02_tracks/04_storage.ipynb #280272ba
 def stored_metadata(tracks: "Tracks") -> dict[str, Any]:
     "What the table does not say."
     sizes = [[None if np.isnan(size) else size for size in movie] for movie in tracks.pixel_size.tolist()]

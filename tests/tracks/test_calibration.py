@@ -1,5 +1,7 @@
 """Units, times and per-point errors."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,3 +120,37 @@ def test_invalid_errors_are_counted_and_not_used(clean):
     tracks = read_tracks(clean.assign(ep=[-1, 0, np.nan, np.inf] + [0.1] * 32)[::-1])
     assert np.isnan(tracks.errors[:4]).all() and (tracks.errors[4:] == 0.1).all()
     assert tracks.notes[0].startswith("4 point(s)")
+
+
+@pytest.fixture
+def points(clean):
+    """Rows as `result.points` has them, for two movies with their own dt."""
+    table = pd.concat([clean.assign(movie=name, t=clean.frame * dt) for name, dt in (("a", 0.02), ("b", 1.0))])
+    table = table.assign(D=0.5, segment=0, time=7)
+    table.attrs["units"] = {"length": "µm", "time": "s"}
+    return table
+
+
+def test_rows_of_a_result_keep_their_units(points, write, tmp_path):
+    write(json.dumps({"source": {"units": points.attrs["units"]}}), "summary.json")
+    for rows in (points, points[points.frame % 3 == 0], points[points.frame == 100], write(points, "points.csv")):
+        tracks = read_tracks(rows)
+        assert tracks.units.diffusion == "µm²/s" and tracks.dt.tolist() == [0.02, 1] and not tracks.notes
+        with pytest.raises(InputError, match="scale it again"):
+            read_tracks(rows, pixel_size=0.16)
+    assert points.attrs["units"]["length"] == "µm"
+
+
+def test_rows_of_a_result_that_lost_their_units_say_so(points, write):
+    path = write(points[points.movie == "a"], "filtered.csv")
+    assert read_tracks(path).dt == [0.02] and "pixel_size=1" in read_tracks(path).notes[-1]
+    assert read_tracks(path, pixel_size=1).units.diffusion == "µm²/s"
+    with pytest.raises(InputError, match="twice"):
+        read_tracks(path, pixel_size=0.16)
+
+
+def test_the_table_of_tracks_keeps_its_unit(clean, check):
+    again = read_tracks(read_tracks(clean, dt=0.02, pixel_size=0.1).table.copy())
+    check(again, 0.1)
+    assert again.units.diffusion == "µm²/frame" and "Pass dt" in again.notes[0]
+    check(read_tracks(read_tracks(clean).table, pixel_size=0.1), 0.1)

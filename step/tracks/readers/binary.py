@@ -25,7 +25,7 @@ from .limits import MAX_SHEET_CELLS, check_unpacked_size, checked_blocks
 from .memory import from_arrays, from_dataframe
 from .raw import EMPTY_CELLS, RawTable, unique_names
 
-# %% ../../../nbs/03_readers/13_binary.ipynb #be300481
+# %% ../../../nbs/03_readers/13_binary.ipynb #3dd7e59a
 def read_parquet(path: Path, origin: str, columns: Columns) -> RawTable:
     "The rows of a Parquet file."
     with pa.OSFile(os.fsencode(path)) as stream, parquet.ParquetFile(stream) as file:
@@ -34,40 +34,11 @@ def read_parquet(path: Path, origin: str, columns: Columns) -> RawTable:
         table = file.read().to_pandas(split_blocks=True, self_destruct=True)
     return apply_conventions(from_dataframe(table, origin))
 
-
+# %% ../../../nbs/03_readers/13_binary.ipynb #5eb923c1
 def read_numpy(path: Path, origin: str, columns: Columns) -> RawTable:
     "The array in a `.npy` file. Python objects in it are refused, not unpickled."
     with path.open("rb") as file:
         return from_arrays(np.load(file, allow_pickle=False), origin)
-
-# %% ../../../nbs/03_readers/13_binary.ipynb #ee9f07b9
-def _check_workbook(path: Path, origin: str) -> None:
-    size = 0
-    with zipfile.ZipFile(path) as archive:
-        if not any(name.startswith(("xl/", "content.xml")) for name in archive.namelist()):
-            raise InputError(f"{origin} is an archive, not a workbook. Unpack it, and pass the track files in it.")
-        for member in archive.infolist():
-            height = width = 0
-            with archive.open(member) as stream:
-                for block in checked_blocks(stream, path, origin, size):
-                    size += len(block)
-                    height = max([height, *map(int, re.findall(rb'<row r="(\d{1,9})"', block))])
-                    for letters in set(re.findall(rb'<c r="([A-Z]{1,4})', block)):
-                        width = max(width, sum((letter - 64) * 26**i for i, letter in enumerate(letters[::-1])))
-            if height * width > MAX_SHEET_CELLS:
-                raise InputError(f"{origin} has a sheet past the limit of {MAX_SHEET_CELLS:,} cells. Save it as CSV.")
-
-
-def _sheet_table(rows: list[list[Any]], origin: str, columns: Columns) -> RawTable:
-    first = [[str(cell) for cell in row] for row in rows[:HEADER_ROWS]]
-    at = max(range(len(first)), key=lambda i: (header_score(first[i], columns), any(first[i])))
-    names = unique_names(first[at])
-    count, units = rows_under_header(names, first[at + 1 :])
-    start = at + 1 + count
-    table = pd.DataFrame(rows[start:], pd.RangeIndex(start + 1, len(rows) + 1), names, dtype=object)
-    table = table.mask(table.isin(EMPTY_CELLS)).dropna(how="all").infer_objects()
-    table = table.drop(columns=[name for name in names if name.startswith("Unnamed: ") and table[name].isna().all()])
-    return apply_conventions(RawTable(table, origin, "row", units))
 
 # %% ../../../nbs/03_readers/13_binary.ipynb #0be9620a
 def read_workbook(path: Path, origin: str, columns: Columns) -> RawTable:
@@ -102,3 +73,32 @@ def read_workbook(path: Path, origin: str, columns: Columns) -> RawTable:
     if refusals:
         first.notes.append(f"Sheets without a track table were passed over: {', '.join(refusals)}.")
     return first
+
+# %% ../../../nbs/03_readers/13_binary.ipynb #b61d5692
+def _sheet_table(rows: list[list[Any]], origin: str, columns: Columns) -> RawTable:
+    first = [[str(cell) for cell in row] for row in rows[:HEADER_ROWS]]
+    at = max(range(len(first)), key=lambda i: (header_score(first[i], columns), any(first[i])))
+    names = unique_names(first[at])
+    count, units = rows_under_header(names, first[at + 1 :])
+    start = at + 1 + count
+    table = pd.DataFrame(rows[start:], pd.RangeIndex(start + 1, len(rows) + 1), names, dtype=object)
+    table = table.mask(table.isin(EMPTY_CELLS)).dropna(how="all").infer_objects()
+    table = table.drop(columns=[name for name in names if name.startswith("Unnamed: ") and table[name].isna().all()])
+    return apply_conventions(RawTable(table, origin, "row", units))
+
+# %% ../../../nbs/03_readers/13_binary.ipynb #8f0985fc
+def _check_workbook(path: Path, origin: str) -> None:
+    size = 0
+    with zipfile.ZipFile(path) as archive:
+        if not any(name.startswith(("xl/", "content.xml")) for name in archive.namelist()):
+            raise InputError(f"{origin} is an archive, not a workbook. Unpack it, and pass the track files in it.")
+        for member in archive.infolist():
+            height = width = 0
+            with archive.open(member) as stream:
+                for block in checked_blocks(stream, path, origin, size):
+                    size += len(block)
+                    height = max([height, *map(int, re.findall(rb'<row r="(\d{1,9})"', block))])
+                    for letters in set(re.findall(rb'<c r="([A-Z]{1,4})', block)):
+                        width = max(width, sum((letter - 64) * 26**i for i, letter in enumerate(letters[::-1])))
+            if height * width > MAX_SHEET_CELLS:
+                raise InputError(f"{origin} has a sheet past the limit of {MAX_SHEET_CELLS:,} cells. Save it as CSV.")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Columns', 'split_unit', 'role_of', 'find_columns']
 
-# %% ../../../nbs/03_readers/03_columns.ipynb #22003bdf
+# %% ../../../nbs/03_readers/03_columns.ipynb #2758f0d8
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -13,22 +13,14 @@ from functools import lru_cache
 from ...core.errors import InputError
 from ..units import is_unit, plain_spelling
 
-# %% ../../../nbs/03_readers/03_columns.ipynb #cb70178a
 Columns = Mapping[str, str | None]
 
-
-def _axis_names(axis: str) -> tuple[str, ...]:
-    words = ("position", "pos", "coord", "coordinate", "loc", "location", "centroid", "center", "centre")
-    return axis + f" position{axis}", " ".join(f"{axis}{word} {word}{axis}" for word in words)
-
-
-def _error_names(axis: str, index: int) -> tuple[str, ...]:
-    words = ("err", "error", "uncertainty", "precision")
-    others = " ".join(f"{axis}{word} {word}{axis}" for word in words)
-    return f"error{axis}", f"{others} ep{axis} lp{axis} locerrs{index}"
+# %% ../../../nbs/03_readers/03_columns.ipynb #fff77612
+def _around(axis: str, words: str) -> str:
+    return " ".join(f"{axis}{word} {word}{axis}" for word in words.split())
 
 
-# Each role's names, in tiers. A later tier counts only when no column has a name from an earlier one.
+_PLACE, _SPREAD = "position pos coord coordinate loc location centroid center centre", "err error uncertainty precision"
 _NAMES = {
     "movie": ("movie movieid moviename", "video videoid fov file filename sourcefile"),
     "track": (
@@ -41,15 +33,15 @@ _NAMES = {
         "slice slicen sliceno plane",
     ),
     "time": ("t time positiont", "timestamp tim"),
-    **{axis: _axis_names(axis) for axis in "xyz"},
-    **{f"error_{axis}": _error_names(axis, index) for index, axis in enumerate("xyz")},
+    **{axis: (f"{axis} position{axis}", _around(axis, _PLACE)) for axis in "xyz"},
+    **{f"error_{a}": (f"error{a}", f"{_around(a, _SPREAD)} ep{a} lp{a} locerrs{i}") for i, a in enumerate("xyz")},
     "error": ("uncertaintyxy uncertainty ep locerr localizationerror localisationerror",),
 }
-_TIERS = {role: [frozenset(tier.split()) for tier in tiers] for role, tiers in _NAMES.items()}
-_ROLE_OF = {name: role for role, tiers in _TIERS.items() for tier in tiers for name in tier}
+_TIER_OF = {name: i for tiers in _NAMES.values() for i, tier in [*enumerate(tiers)][::-1] for name in tier.split()}
+_ROLE_OF = {name: role for role, tiers in _NAMES.items() for name in " ".join(tiers).split()}
 _OUR_OTHER_NAMES = {"t": "time", "x_err": "error_x", "y_err": "error_y", "z_err": "error_z"}
 
-# %% ../../../nbs/03_readers/03_columns.ipynb #f07ec062
+# %% ../../../nbs/03_readers/03_columns.ipynb #d026aabc
 @lru_cache(maxsize=4096)
 def split_unit(header: str) -> tuple[str, str | None]:
     "A column's name, reduced to letters and digits, and its unit if it states one."
@@ -60,44 +52,14 @@ def split_unit(header: str) -> tuple[str, str | None]:
         name, unit = suffixed[1].removesuffix(" in").removesuffix("_in"), suffixed[2]
     return re.sub(r"[\W_º]+", "", name), unit
 
-
+# %% ../../../nbs/03_readers/03_columns.ipynb #30748982
 def role_of(header: str) -> str | None:
     "What a column of this name would be read as."
     name, unit = split_unit(header)
     # `track_frame` counts frames within a track; only a time is measured in frames.
     return None if unit in ("frame", "frames") and _ROLE_OF.get(name) != "time" else _ROLE_OF.get(name)
 
-# %% ../../../nbs/03_readers/03_columns.ipynb #728cb5c8
-def _listing(names: Sequence[str]) -> str:
-    shown = ", ".join(repr(name[:40]) for name in names[:60])
-    return shown + (f" and {len(names) - 60} more" if len(names) > 60 else "")
-
-
-def _chosen_by_user(names: Sequence[str], columns: Columns, origin: str) -> dict[str, str | None]:
-    chosen: dict[str, str | None] = {}
-    for key, wanted in columns.items():
-        role = _OUR_OTHER_NAMES.get(key, key)
-        if role == "dim":  # Picks the lines of an AnDi 1 file.
-            continue
-        if role not in _TIERS:
-            raise InputError(
-                f"columns= maps our names to the file's, as in {{'track': 'cell_id'}}. {key!r} is not one of ours: "
-                f"{', '.join(_TIERS)}."
-            )
-        if wanted is None:
-            chosen[role] = None
-            continue
-        matches = [name for name in names if name == str(wanted).strip()]
-        matches = matches or [name for name in names if name.lower() == str(wanted).strip().lower()]
-        matches = matches or [name for name in names if split_unit(name)[0] == split_unit(str(wanted))[0]]
-        if len(matches) != 1:
-            raise InputError(f"{origin} has no column {wanted!r}, which columns= names. It has {_listing(names)}.")
-        if matches[0] in chosen.values() and not role.startswith("error"):
-            raise InputError(f"columns= names the column {wanted!r} twice. Give each role a column of its own.")
-        chosen[role] = matches[0]
-    return chosen
-
-
+# %% ../../../nbs/03_readers/03_columns.ipynb #25633bae
 def find_columns(names: Sequence[str], columns: Columns, origin: str) -> dict[str, str]:
     "Map roles to a table's column names. `columns` settles a role, and None there means that no column has it."
     found = _chosen_by_user(names, columns, origin)
@@ -111,7 +73,8 @@ def find_columns(names: Sequence[str], columns: Columns, origin: str) -> dict[st
         recognised.pop("error_x", None)
         recognised.pop("error_y", None)
     for role, candidates in recognised.items():
-        best = next(filter(None, ([n for n in candidates if split_unit(n)[0] in tier] for tier in _TIERS[role])))
+        tiers = {name: _TIER_OF[split_unit(name)[0]] for name in candidates}
+        best = [name for name in candidates if tiers[name] == min(tiers.values())]
         if len(best) == 1:
             found[role] = best[0]
         elif role != "time" or not (found.get("frame") or "frame" in recognised):
@@ -126,7 +89,32 @@ def find_columns(names: Sequence[str], columns: Columns, origin: str) -> dict[st
     _require_roles(roles, "track" in found, names, origin)
     return roles
 
+# %% ../../../nbs/03_readers/03_columns.ipynb #00fd5016
+def _chosen_by_user(names: Sequence[str], columns: Columns, origin: str) -> dict[str, str | None]:
+    chosen: dict[str, str | None] = {}
+    for key, wanted in columns.items():
+        role = _OUR_OTHER_NAMES.get(key, key)
+        if role == "dim":  # Picks the lines of an AnDi 1 file.
+            continue
+        if role not in _NAMES:
+            raise InputError(
+                f"columns= maps our names to the file's, as in {{'track': 'cell_id'}}. {key!r} is not one of ours: "
+                f"{', '.join(_NAMES)}."
+            )
+        if wanted is None:
+            chosen[role] = None
+            continue
+        matches = [name for name in names if name == str(wanted).strip()]
+        matches = matches or [name for name in names if name.lower() == str(wanted).strip().lower()]
+        matches = matches or [name for name in names if split_unit(name)[0] == split_unit(str(wanted))[0]]
+        if len(matches) != 1:
+            raise InputError(f"{origin} has no column {wanted!r}, which columns= names. It has {_listing(names)}.")
+        if matches[0] in chosen.values() and not role.startswith("error"):
+            raise InputError(f"columns= names the column {wanted!r} twice. Give each role a column of its own.")
+        chosen[role] = matches[0]
+    return chosen
 
+# %% ../../../nbs/03_readers/03_columns.ipynb #bd3f5b84
 def _require_roles(roles: Mapping[str, str], track_settled: bool, names: Sequence[str], origin: str) -> None:
     has = f"Its columns are {_listing(names)}."
     if "x" not in roles or ("z" in roles and "y" not in roles):
@@ -142,3 +130,8 @@ def _require_roles(roles: Mapping[str, str], track_settled: bool, names: Sequenc
         raise InputError(
             f"{origin} has no frame or time column. {has} Name one with columns={{'frame': ...}} or {{'time': ...}}."
         )
+
+# %% ../../../nbs/03_readers/03_columns.ipynb #fa6ba965
+def _listing(names: Sequence[str]) -> str:
+    shown = ", ".join(repr(name[:40]) for name in names[:60])
+    return shown + (f" and {len(names) - 60} more" if len(names) > 60 else "")

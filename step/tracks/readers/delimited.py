@@ -29,19 +29,35 @@ from .headers import HEADER_ROWS, apply_conventions, header_score, is_number, ro
 from .limits import first_bytes
 from .raw import EMPTY_CELLS, RawTable, as_text, unique_names
 
-# %% ../../../nbs/03_readers/12_delimited.ipynb #7fc59fb8
-_SAMPLE_BYTES = 2**16
-_INFERENCE_BYTES = 2**20
-_SPACES = " "
-_SEPARATORS = (",", ";", "\t", "|", _SPACES)
+# %% ../../../nbs/03_readers/12_delimited.ipynb #cabea0ca
+def read_delimited(path: Path, origin: str, columns: Columns) -> RawTable:
+    "The rows of a delimited text table."
+    layout = _find_layout(path, origin, columns)
+    labels = {role: layout.roles[role] for role in ("movie", "track") if role in layout.roles}
+    text_columns = [labels[role] for role in labels if any(re.match(r"0[\dx]", cell) for cell in layout.cells(role))]
+    table = _parse(path, origin, layout, text_columns)
+    if spoiled := [name for name in labels.values() if _is_spoiled(table[name])]:
+        table = _parse(path, origin, layout, text_columns + spoiled)
+    for name in [name for name in labels.values() if table[name].dtype.kind == "O"]:
+        # Plain integers can have been read as text because of stray spaces, or of their size beside empty cells.
+        if is_number(str(table[name].iloc[0])) or str(table[name].iloc[0]).strip() in EMPTY_CELLS:
+            text = as_text(table[name])
+            if text.str.fullmatch(r"0|-?[1-9][0-9]*").all():
+                with suppress(pa.ArrowInvalid):
+                    table[name] = pd.arrays.ArrowExtensionArray(pa.array(text).cast(pa.int64()))
+    notes = _check_last_value(path, origin, layout)
+    for name in [name for name in table if name.startswith("Unnamed: ") and table[name].isna().all()]:
+        del table[name]
+    row_word = "data row" if layout.separator == _SPACES else "line"
+    return apply_conventions(RawTable(table, origin, row_word, layout.units, decimal=layout.decimal, notes=notes))
 
 
-def _split(line: str, separator: str) -> list[str]:
-    if separator == _SPACES:
-        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+(?: [\[(][^\])\s]*[\])])?', line.lstrip("#% "))]
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+def _is_spoiled(ids: pd.Series) -> bool:
+    if ids.dtype.kind == "f":
+        return bool(((ids % 1 > 0) | (ids.abs() >= 2**53)).any())
+    return bool(ids.dtype.kind not in "iO")
 
-
+# %% ../../../nbs/03_readers/12_delimited.ipynb #fa90dc3c
 @dataclass
 class _Layout:
     encoding: str
@@ -57,6 +73,9 @@ class _Layout:
         "The sample's cells in the column with this role."
         return [row[self.roles[role]].strip() for row in self.sample if self.roles.get(role) in row]
 
+# %% ../../../nbs/03_readers/12_delimited.ipynb #12af0042
+_SAMPLE_BYTES = 2**16
+
 
 def _first_lines(path: Path, origin: str) -> tuple[list[str], str]:
     start = first_bytes(path, _SAMPLE_BYTES)
@@ -68,19 +87,17 @@ def _first_lines(path: Path, origin: str) -> tuple[list[str], str]:
     lines = re.split(r"\r\n|\r|\n", str(text).lstrip("\ufeff"))
     return lines if whole else lines[:-1] or lines, text.encoding
 
-
-def _decimal_mark(layout: _Layout, origin: str) -> str:
-    cells = [cell for role in ("x", "y", "z", "time", "frame") for cell in layout.cells(role) if is_number(cell)]
-    with_comma = [cell for cell in cells if "," in cell]
-    if len(with_comma) <= sum("." in cell and "," not in cell for cell in cells):
-        return "."
-    if layout.separator == "," and all(re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", cell) for cell in with_comma):
-        raise InputError(
-            f"{origin}: the comma in {with_comma[0]!r} may mark decimals or thousands. Save plain numbers with a point."
-        )
-    return ","
+# %% ../../../nbs/03_readers/12_delimited.ipynb #52fda98b
+_SPACES = " "
+_SEPARATORS = (",", ";", "\t", "|", _SPACES)
 
 
+def _split(line: str, separator: str) -> list[str]:
+    if separator == _SPACES:
+        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+(?: [\[(][^\])\s]*[\])])?', line.lstrip("#% "))]
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+# %% ../../../nbs/03_readers/12_delimited.ipynb #eecc17e5
 def _find_layout(path: Path, origin: str, columns: Columns) -> _Layout:
     lines, encoding = _first_lines(path, origin)
     filled = [(at, line) for at, line in enumerate(lines[:HEADER_ROWS]) if line.strip()]
@@ -107,7 +124,7 @@ def _find_layout(path: Path, origin: str, columns: Columns) -> _Layout:
     layout.decimal = _decimal_mark(layout, origin)
     return layout
 
-
+# %% ../../../nbs/03_readers/12_delimited.ipynb #1ddb5e8b
 def _fit_header(header: list[str], rows: Sequence[Sequence[str]], separator: str) -> list[str]:
     "Allow for a separator at the end of only the header or only the rows, and for R's unnamed row numbers."
     width = len(rows[0])
@@ -118,17 +135,61 @@ def _fit_header(header: list[str], rows: Sequence[Sequence[str]], separator: str
     numbered = len({row[0] for row in rows if row[0].isdigit() and len(row) == len(header) + 1}) == len(rows)
     return ["", *header] if numbered and separator != "," else header
 
-# %% ../../../nbs/03_readers/12_delimited.ipynb #cf22fbbd
-def _arrow_options(layout: _Layout, types: Mapping[str, Any], on_odd_row: Any = None) -> tuple[Any, Any, Any]:
-    return (
-        arrow_csv.ReadOptions(
-            column_names=layout.names, skip_rows=layout.skipped, encoding=layout.encoding, use_threads=not on_odd_row
-        ),
-        arrow_csv.ParseOptions(delimiter=layout.separator, ignore_empty_lines=False, invalid_row_handler=on_odd_row),
-        arrow_csv.ConvertOptions(
-            column_types=types, null_values=EMPTY_CELLS, strings_can_be_null=True, decimal_point=layout.decimal
-        ),
+# %% ../../../nbs/03_readers/12_delimited.ipynb #ded9bf46
+def _decimal_mark(layout: _Layout, origin: str) -> str:
+    cells = [cell for role in ("x", "y", "z", "time", "frame") for cell in layout.cells(role) if is_number(cell)]
+    with_comma = [cell for cell in cells if "," in cell]
+    if len(with_comma) <= sum("." in cell and "," not in cell for cell in cells):
+        return "."
+    if layout.separator == "," and all(re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", cell) for cell in with_comma):
+        raise InputError(
+            f"{origin}: the comma in {with_comma[0]!r} may mark decimals or thousands. Save plain numbers with a point."
+        )
+    return ","
+
+# %% ../../../nbs/03_readers/12_delimited.ipynb #cbebbe34
+def _parse(path: Path, origin: str, layout: _Layout, text_columns: Sequence[str]) -> pd.DataFrame:
+    if layout.separator != _SPACES:
+        return _parse_with_arrow(path, origin, layout, text_columns)
+    table = pd.read_csv(
+        path,
+        sep=r"\s+",
+        header=None,
+        skiprows=layout.skipped,
+        encoding=layout.encoding,
+        decimal=layout.decimal,
+        dtype={layout.names.index(name): str for name in text_columns},
+        keep_default_na=False,
+        na_values=EMPTY_CELLS[1:],
+        float_precision="round_trip",
+        low_memory=False,
     )
+    if table.shape[1] != len(layout.names) or table.iloc[:, -1].eq("").any():
+        raise InputError(f"{origin}: not every row has the header's {len(layout.names)} values. It may be truncated.")
+    return table.set_axis(layout.names, axis=1).set_axis(pd.RangeIndex(1, len(table) + 1))
+
+# %% ../../../nbs/03_readers/12_delimited.ipynb #e1dc52a4
+def _parse_with_arrow(path: Path, origin: str, layout: _Layout, text_columns: Sequence[str]) -> pd.DataFrame:
+    table, lines = _arrow_table(path, origin, layout, text_columns)
+    filled = None
+    if all(column.null_count for column in table.columns):
+        filled = np.logical_or.reduce([pc.is_valid(column).to_numpy() for column in table.columns])
+    chunked, columns = unescape_text(table).columns, {}
+    del table
+    for name in layout.names:  # One at a time, so that the table is never in memory twice.
+        column = chunked.pop(0) if filled is None else chunked.pop(0).filter(filled)
+        if pa.types.is_binary(column.type):
+            raise InputError(f"{origin}: column {name!r} holds bytes that are not text. Save the file as UTF-8.")
+        if column.type in (pa.int64(), pa.float64()) and not column.null_count and len(column):
+            columns[name] = np.concatenate([chunk.to_numpy() for chunk in column.chunks])
+        else:
+            columns[name] = column.to_pandas().array
+        del column
+        pa.default_memory_pool().release_unused()
+    return pd.DataFrame(columns, index=lines if filled is None else lines[filled], copy=False)
+
+# %% ../../../nbs/03_readers/12_delimited.ipynb #79273039
+_INFERENCE_BYTES = 2**20
 
 
 def _arrow_table(path: Path, origin: str, layout: _Layout, text_columns: Sequence[str]) -> tuple[pa.Table, pd.Index]:
@@ -165,63 +226,16 @@ def _arrow_table(path: Path, origin: str, layout: _Layout, text_columns: Sequenc
         ) from error
     return table, pd.RangeIndex(first, first + len(table) + len(odd)).difference([row.number for row in odd])
 
+# %% ../../../nbs/03_readers/12_delimited.ipynb #bcf1f3f2
+def _arrow_options(layout: _Layout, types: Mapping[str, Any], on_odd_row: Any = None) -> tuple[Any, Any, Any]:
+    read = arrow_csv.ReadOptions(column_names=layout.names, skip_rows=layout.skipped, encoding=layout.encoding)
+    read.use_threads = not on_odd_row
+    parse = arrow_csv.ParseOptions(delimiter=layout.separator, ignore_empty_lines=False, invalid_row_handler=on_odd_row)
+    convert = arrow_csv.ConvertOptions(column_types=types, null_values=EMPTY_CELLS, decimal_point=layout.decimal)
+    convert.strings_can_be_null = True
+    return read, parse, convert
 
-def _parse_with_arrow(path: Path, origin: str, layout: _Layout, text_columns: Sequence[str]) -> pd.DataFrame:
-    table, lines = _arrow_table(path, origin, layout, text_columns)
-    filled = None
-    if all(column.null_count for column in table.columns):
-        filled = np.logical_or.reduce([pc.is_valid(column).to_numpy() for column in table.columns])
-    chunked, columns = unescape_text(table).columns, {}
-    del table
-    for name in layout.names:  # One at a time, so that the table is never in memory twice.
-        column = chunked.pop(0) if filled is None else chunked.pop(0).filter(filled)
-        if pa.types.is_binary(column.type):
-            raise InputError(f"{origin}: column {name!r} holds bytes that are not text. Save the file as UTF-8.")
-        if column.type in (pa.int64(), pa.float64()) and not column.null_count and len(column):
-            columns[name] = np.concatenate([chunk.to_numpy() for chunk in column.chunks])
-        else:
-            columns[name] = column.to_pandas().array
-        del column
-        pa.default_memory_pool().release_unused()
-    return pd.DataFrame(columns, index=lines if filled is None else lines[filled], copy=False)
-
-
-def _parse(path: Path, origin: str, layout: _Layout, text_columns: Sequence[str]) -> pd.DataFrame:
-    if layout.separator != _SPACES:
-        return _parse_with_arrow(path, origin, layout, text_columns)
-    table = pd.read_csv(
-        path,
-        sep=r"\s+",
-        header=None,
-        skiprows=layout.skipped,
-        encoding=layout.encoding,
-        decimal=layout.decimal,
-        dtype={layout.names.index(name): str for name in text_columns},
-        keep_default_na=False,
-        na_values=EMPTY_CELLS[1:],
-        float_precision="round_trip",
-        low_memory=False,
-    )
-    if table.shape[1] != len(layout.names) or table.iloc[:, -1].eq("").any():
-        raise InputError(f"{origin}: not every row has the header's {len(layout.names)} values. It may be truncated.")
-    return table.set_axis(layout.names, axis=1).set_axis(pd.RangeIndex(1, len(table) + 1))
-
-# %% ../../../nbs/03_readers/12_delimited.ipynb #41f0a85c
-def _looks_cut(last: str, above: Sequence[str], is_id: bool, decimal: str) -> bool:
-    *usual, own = [len(cell.partition(decimal)[2]) for cell in (*above, last)]
-    if is_id:
-        whole, previous = (cell.partition(decimal)[0] for cell in (last, above[-1]))
-        following = str(int(previous) + 1) if previous.isdigit() else previous
-        return not own and (
-            len(whole) < len(previous) or (whole != following and following.startswith(whole) and whole != previous)
-        )
-    padded = len(set(usual)) == 1 and any(re.search(r"[.,]\d+0$", cell) for cell in above)
-    if padded:
-        return own < usual[0]
-    # A few short numbers, as people type them, show no habit to compare with.
-    return (len(above) >= 5 or min(usual) >= 6) and own < min(min(usual) - 1, 12)
-
-
+# %% ../../../nbs/03_readers/12_delimited.ipynb #e20e4334
 def _check_last_value(path: Path, origin: str, layout: _Layout) -> list[str]:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - 2**14))
@@ -238,32 +252,16 @@ def _check_last_value(path: Path, origin: str, layout: _Layout) -> list[str]:
         )
     return ["The file has no final line end. If it was cut short, its last value is wrong."]
 
-# %% ../../../nbs/03_readers/12_delimited.ipynb #8a8feeb7
-def _is_spoiled(ids: pd.Series) -> bool:
-    if ids.dtype.kind == "f":
-        return bool(((ids % 1 > 0) | (ids.abs() >= 2**53)).any())
-    return bool(ids.dtype.kind not in "iO")
-
-
-def read_delimited(path: Path, origin: str, columns: Columns) -> RawTable:
-    "The rows of a delimited text table."
-    layout = _find_layout(path, origin, columns)
-    labels = {role: layout.roles[role] for role in ("movie", "track") if role in layout.roles}
-    text_columns = [
-        name for role, name in labels.items() if any(re.match(r"0[\dx]", cell) for cell in layout.cells(role))
-    ]
-    table = _parse(path, origin, layout, text_columns)
-    if spoiled := [name for name in labels.values() if _is_spoiled(table[name])]:
-        table = _parse(path, origin, layout, text_columns + spoiled)
-    for name in [name for name in labels.values() if table[name].dtype.kind == "O"]:
-        # Plain integers can have been read as text because of stray spaces, or of their size beside empty cells.
-        if is_number(str(table[name].iloc[0])) or str(table[name].iloc[0]).strip() in EMPTY_CELLS:
-            text = as_text(table[name])
-            if text.str.fullmatch(r"0|-?[1-9][0-9]*").all():
-                with suppress(pa.ArrowInvalid):
-                    table[name] = pd.arrays.ArrowExtensionArray(pa.array(text).cast(pa.int64()))
-    notes = _check_last_value(path, origin, layout)
-    for name in [name for name in table if name.startswith("Unnamed: ") and table[name].isna().all()]:
-        del table[name]
-    row_word = "data row" if layout.separator == _SPACES else "line"
-    return apply_conventions(RawTable(table, origin, row_word, layout.units, decimal=layout.decimal, notes=notes))
+# %% ../../../nbs/03_readers/12_delimited.ipynb #433a9043
+def _looks_cut(last: str, above: Sequence[str], is_id: bool, decimal: str) -> bool:
+    *usual, own = [len(cell.partition(decimal)[2]) for cell in (*above, last)]
+    if is_id:
+        whole, previous = (cell.partition(decimal)[0] for cell in (last, above[-1]))
+        following = str(int(previous) + 1) if previous.isdigit() else previous
+        starts_following = following.startswith(whole) and whole not in (previous, following)
+        return not own and (len(whole) < len(previous) or starts_following)
+    padded = len(set(usual)) == 1 and any(re.search(r"[.,]\d+0$", cell) for cell in above)
+    if padded:
+        return own < usual[0]
+    # A few short numbers, as people type them, show no habit to compare with.
+    return (len(above) >= 5 or min(usual) >= 6) and own < min(min(usual) - 1, 12)

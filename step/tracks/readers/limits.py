@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MAX_BYTES', 'MAX_EXPANSION', 'ALWAYS_ALLOWED_BYTES', 'MAX_XML_DEPTH', 'MAX_SHEET_CELLS', 'check_unpacked_size',
-           'checked_blocks', 'first_bytes', 'unpacked']
+           'checked_blocks', 'unpacked', 'first_bytes']
 
 # %% ../../../nbs/03_readers/09_limits.ipynb #e698ecbe
 import bz2
@@ -18,15 +18,14 @@ from typing import IO, Any
 
 from ...core.errors import InputError
 
-# %% ../../../nbs/03_readers/09_limits.ipynb #b6261305
+# %% ../../../nbs/03_readers/09_limits.ipynb #153664de
 MAX_BYTES = 64 * 10**9
 MAX_EXPANSION = 100
 ALWAYS_ALLOWED_BYTES = 64 * 10**6
 MAX_XML_DEPTH = 64
 MAX_SHEET_CELLS = 5 * 10**7
-_DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 
-
+# %% ../../../nbs/03_readers/09_limits.ipynb #4e35d326
 def check_unpacked_size(size: int, path: Path, origin: str) -> None:
     "Refuse a file whose content takes `size` bytes, if that is past a limit."
     if size > MAX_BYTES:
@@ -37,7 +36,7 @@ def check_unpacked_size(size: int, path: Path, origin: str) -> None:
             f"{ALWAYS_ALLOWED_BYTES / 1e6:g} MB if that is more. If it does hold tracks, pass it uncompressed."
         )
 
-
+# %% ../../../nbs/03_readers/09_limits.ipynb #e8904cbc
 def checked_blocks(stream: IO[bytes], path: Path, origin: str, size: int = 0) -> Iterator[bytes]:
     "The blocks of a stream that decompresses `path`, for as long as they stay within the limits."
     while block := stream.read(2**20):
@@ -45,11 +44,8 @@ def checked_blocks(stream: IO[bytes], path: Path, origin: str, size: int = 0) ->
         check_unpacked_size(size, path, origin)
         yield block
 
-
-def first_bytes(path: Path, count: int) -> bytes:
-    "The start of a file."
-    with path.open("rb") as file:
-        return file.read(count)
+# %% ../../../nbs/03_readers/09_limits.ipynb #c97e964a
+_DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
 @contextmanager
@@ -66,3 +62,9 @@ def unpacked(path: Path, origin: str) -> Iterator[Path]:
         with opener(path) as source, plain.open("wb") as target:
             target.writelines(checked_blocks(source, path, origin))
         yield plain
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    "The start of a file."
+    with path.open("rb") as file:
+        return file.read(count)

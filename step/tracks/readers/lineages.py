@@ -5,21 +5,18 @@
 # %% auto #0
 __all__ = ['linear_pieces']
 
-# %% ../../../nbs/03_readers/14_lineages.ipynb #5cceafd0
-from typing import Any
-
+# %% ../../../nbs/03_readers/14_lineages.ipynb #bafef559
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ...core.arrays import Ints
+from ...core.arrays import Floats, Ints
 from ..ordering import piece_ids
 
-# %% ../../../nbs/03_readers/14_lineages.ipynb #f5f273f7
+# %% ../../../nbs/03_readers/14_lineages.ipynb #95a580a0
 def linear_pieces(
     lineages: Ints,  # For each spot, the id of its lineage
-    frames: NDArray[Any],  # For each spot
+    frames: Floats | Ints,  # For each spot
     links: Ints,  # [links, 2], indices of spots in either order
 ) -> Ints:
     "For each spot, the id of its chain. The earliest chain of a lineage keeps that lineage's id."

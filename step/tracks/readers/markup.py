@@ -22,7 +22,64 @@ from .lineages import linear_pieces
 from .raw import RawTable
 from ..units import is_uncalibrated, microns_per, seconds_per
 
-# %% ../../../nbs/03_readers/15_markup.ipynb #51a92727
+# %% ../../../nbs/03_readers/15_markup.ipynb #c2e5c11c
+def read_xml(path: Path, origin: str, columns: Columns) -> RawTable:
+    "The tracked spots of a TrackMate or ISBI XML file."
+    found = _Collector(origin)
+    parser = etree.XMLParser(target=found, resolve_entities=False, no_network=True, load_dtd=False)
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            parser.feed(block)
+    parser.close()
+    if "Model" in found.settings:
+        return _model(found)
+    raw = _particles(found)
+    if raw.table.empty:
+        raise InputError(f"{origin} is XML without tracks. STEP reads TrackMate's files and the ISBI 2012 format.")
+    return raw
+
+# %% ../../../nbs/03_readers/15_markup.ipynb #cd3e68fa
+class _Collector:
+    "A parser target that keeps the elements of all three formats."
+
+    def __init__(self, origin: str) -> None:
+        self.origin, self.depth, self.particles, self.track, self.frame = origin, 0, 0, "", ""
+        self.spots, self.edges, self.detections = _Rows(), _Rows(), _Rows()
+        self.visible: list[int] = []
+        self.settings: dict[str, dict[str, str]] = {}
+
+    def doctype(self, *_: object) -> None:
+        raise InputError(f"{self.origin} has a document type or entities, which STEP never expands. Export it again.")
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self.depth += 1
+        if self.depth > MAX_XML_DEPTH:
+            raise InputError(f"{self.origin} is nested past the limit of {MAX_XML_DEPTH} levels of XML depth.")
+        if tag == "Spot":
+            self.spots.add({**attributes, "FRAME": attributes.get("FRAME", self.frame)})
+        elif tag == "SpotsInFrame":
+            self.frame = attributes.get("frame", "")
+        elif tag == "Edge":
+            source, target = attributes.get("SPOT_SOURCE_ID", ""), attributes.get("SPOT_TARGET_ID", "")
+            self.edges.add({"source": source, "target": target, "track": self.track})
+        elif tag == "detection":
+            self.detections.add({**attributes, "track": self.track})
+        elif tag == "Track":
+            self.track = attributes.get("TRACK_ID", "")
+        elif tag == "particle":
+            self.track, self.particles = str(self.particles), self.particles + 1
+        elif tag == "TrackID":
+            self.visible.append(int(attributes["TRACK_ID"]))
+        elif tag in ("Model", "ImageData", "Tracks", "FilteredTracks"):
+            self.settings[tag] = dict(attributes)
+
+    def end(self, tag: str) -> None:
+        self.depth -= 1
+
+    def close(self) -> None:
+        pass
+
+# %% ../../../nbs/03_readers/15_markup.ipynb #ce8d6256
 class _Rows:
     "Collects elements' attributes, and turns them into numbers a batch at a time to save memory."
 
@@ -52,94 +109,28 @@ class _Rows:
         table.index = pd.RangeIndex(1, len(table) + 1)
         return table
 
-
-class _Collector:
-    "A parser target that keeps the elements of all three formats."
-
-    def __init__(self, origin: str) -> None:
-        self.origin, self.depth, self.track, self.particles = origin, 0, "", 0
-        self.spots, self.edges, self.detections = _Rows(), _Rows(), _Rows()
-        self.visible: list[int] = []
-        self.settings: dict[str, dict[str, str]] = {}
-
-    def doctype(self, *_: object) -> None:
-        raise InputError(
-            f"{self.origin} declares a document type or entities, which STEP never expands. Export it again."
-        )
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        self.depth += 1
-        if self.depth > MAX_XML_DEPTH:
-            raise InputError(f"{self.origin} is nested past the limit of {MAX_XML_DEPTH} levels of XML depth.")
-        if tag == "Spot":
-            self.spots.add({**attributes} if "FRAME" in attributes else {**attributes, "FRAME": self.frame()})
-        elif tag == "Edge":
-            source, target = attributes.get("SPOT_SOURCE_ID", ""), attributes.get("SPOT_TARGET_ID", "")
-            self.edges.add({"source": source, "target": target, "track": self.track})
-        elif tag == "detection":
-            self.detections.add({**attributes, "track": self.track})
-        elif tag == "Track":
-            self.track = attributes.get("TRACK_ID", "")
-        elif tag == "particle":
-            self.track, self.particles = str(self.particles), self.particles + 1
-        elif tag == "TrackID":
-            self.visible.append(int(attributes["TRACK_ID"]))
-        elif tag in ("Model", "ImageData", "Tracks", "FilteredTracks", "SpotsInFrame"):
-            self.settings[tag] = dict(attributes)
-
-    def frame(self) -> str:
-        return self.settings.get("SpotsInFrame", {}).get("frame", "")
-
-    def end(self, tag: str) -> None:
-        self.depth -= 1
-
-    def close(self) -> None:
-        pass
+# %% ../../../nbs/03_readers/15_markup.ipynb #0f0dcc67
+def _particles(found: _Collector) -> RawTable:
+    table = found.detections.table().rename(columns={"t": "frame"})
+    stated = found.settings.get("Tracks", {})
+    units = dict.fromkeys("xyz", stated["spaceUnits"]) if "spaceUnits" in stated else {}
+    interval = _interval(stated.get("frameInterval"), stated.get("timeUnits"))
+    return RawTable(table, found.origin, "detection", units, interval)
 
 
 def _interval(value: str | None, unit: str | None) -> float | None:
     scale = seconds_per(unit)
     return float(value) * scale if value and scale and float(value) > 0 else None
 
-# %% ../../../nbs/03_readers/15_markup.ipynb #a1a6427b
-def _particles(found: _Collector) -> RawTable:
-    table = found.detections.table().rename(columns={"t": "frame"})
-    stated = found.settings.get("Tracks", {})
-    units = dict.fromkeys("xyz", stated["spaceUnits"]) if "spaceUnits" in stated else {}
-    return RawTable(
-        table, found.origin, "detection", units, _interval(stated.get("frameInterval"), stated.get("timeUnits"))
-    )
-
-# %% ../../../nbs/03_readers/15_markup.ipynb #78d331d5
-def _calibrate_model(raw: RawTable, model: Mapping[str, str], image: Mapping[str, str]) -> None:
-    unit, width = model.get("spatialunits", "pixel"), float(image.get("pixelwidth", "nan"))
-    if width == 1 and microns_per(unit) == 1:
-        unit = "pixel"
-        raw.notes.append("The file says µm with a pixel width of exactly 1, so it counts as uncalibrated.")
-    elif is_uncalibrated(unit) and width > 0 and width != 1:
-        raw.notes.append(
-            f"The file says pixels with a pixel width of {width:g}. pixel_size is µm per unit of its positions."
-        )
-    raw.units = {f"POSITION_{axis}": unit for axis in "XYZ"} | {"POSITION_T": model.get("timeunits", "frame")}
-    sizes = {"POSITION_X": "pixelwidth", "POSITION_Y": "pixelheight", "POSITION_Z": "voxeldepth"}
-    raw.pixel = {column: size for column, key in sizes.items() if (size := float(image.get(key, width))) > 0}
-    # An interval of 1 may be a default that the spots' own times correct.
-    if float(image.get("timeinterval", 1)) != 1 or "POSITION_T" not in raw.table:
-        raw.interval = _interval(image.get("timeinterval"), model.get("timeunits"))
-
-
+# %% ../../../nbs/03_readers/15_markup.ipynb #316e287f
 def _model(found: _Collector) -> RawTable:
-    spots, edges = (
-        RawTable(found.spots.table(), found.origin, "spot"),
-        RawTable(found.edges.table(), found.origin, "edge"),
-    )
+    spots = RawTable(found.spots.table(), found.origin, "spot")
+    edges = RawTable(found.edges.table(), found.origin, "edge")
     total = len(spots.table)
     if len(edges.table) and "FilteredTracks" in found.settings:
         edges.table = edges.table[np.isin(edges.numbers("track"), found.visible)]
     if not total or edges.table.empty:
-        raise InputError(
-            f"{found.origin} has no visible tracks. Its spots need tracking first, or looser track filters."
-        )
+        raise InputError(f"{found.origin} has no visible tracks. Its spots need tracking first, or looser filters.")
     index = pd.Index(spots.numbers("ID"))
     if not index.is_unique:
         raise spots.refuse_row(index.duplicated(), "ID", "which another spot has too. The file is damaged.")
@@ -155,26 +146,23 @@ def _model(found: _Collector) -> RawTable:
     spots.table["ID"], spots.table["TRACK_ID"] = spots.numbers("ID").astype(np.int64), pieces
     if branched := len(np.unique(lineages[pieces != lineages])):
         spots.table["source_track"] = lineages
-        spots.notes.append(
-            f"{branched:,} track(s) split or merge and were cut there; source_track holds TrackMate's id."
-        )
+        spots.notes.append(f"{branched:,} track(s) split or merge and were cut there; source_track holds their id.")
     if len(linked) < total:
         spots.notes.append(f"{total - len(linked):,} spot(s) belong to no visible track and were left out.")
     _calibrate_model(spots, found.settings.get("Model", {}), found.settings.get("ImageData", {}))
     return spots
 
-# %% ../../../nbs/03_readers/15_markup.ipynb #c2e5c11c
-def read_xml(path: Path, origin: str, columns: Columns) -> RawTable:
-    "The tracked spots of a TrackMate or ISBI XML file."
-    found = _Collector(origin)
-    parser = etree.XMLParser(target=found, resolve_entities=False, no_network=True, load_dtd=False)
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            parser.feed(block)
-    parser.close()
-    if "Model" in found.settings:
-        return _model(found)
-    raw = _particles(found)
-    if raw.table.empty:
-        raise InputError(f"{origin} is XML without tracks. STEP reads TrackMate's files and the ISBI 2012 format.")
-    return raw
+# %% ../../../nbs/03_readers/15_markup.ipynb #d1d1f02c
+def _calibrate_model(raw: RawTable, model: Mapping[str, str], image: Mapping[str, str]) -> None:
+    unit, width = model.get("spatialunits", "pixel"), float(image.get("pixelwidth", "nan"))
+    if width == 1 and microns_per(unit) == 1:
+        unit = "pixel"
+        raw.notes.append("The file says µm with a pixel width of exactly 1, so it counts as uncalibrated.")
+    elif is_uncalibrated(unit) and width > 0 and width != 1:
+        raw.notes.append(f"The file says pixels with a pixel width of {width:g}. pixel_size is µm per unit of its x.")
+    raw.units = {f"POSITION_{axis}": unit for axis in "XYZ"} | {"POSITION_T": model.get("timeunits", "frame")}
+    sizes = {"POSITION_X": "pixelwidth", "POSITION_Y": "pixelheight", "POSITION_Z": "voxeldepth"}
+    raw.pixel = {column: size for column, key in sizes.items() if (size := float(image.get(key, width))) > 0}
+    # An interval of 1 may be a default that the spots' own times correct.
+    if float(image.get("timeinterval", 1)) != 1 or "POSITION_T" not in raw.table:
+        raw.interval = _interval(image.get("timeinterval"), model.get("timeunits"))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_matlab']
 
-# %% ../../../nbs/03_readers/16_matlab.ipynb #8da0f55a
+# %% ../../../nbs/03_readers/16_matlab.ipynb #aba0d5f2
 import math
 import struct
 import zlib
@@ -25,62 +25,30 @@ from .columns import Columns
 from .limits import check_unpacked_size
 from .raw import RawTable
 
-# %% ../../../nbs/03_readers/16_matlab.ipynb #53d2a0b9
 _FIELDS = ("xy", "Frame", "TimeStamp")
-_ARRAY, _COMPRESSED, _PLAIN_TYPES = 14, 15, {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
-_CELL, _STRUCT, _PLAIN_CLASSES, _COMPLEX = 1, 2, {4, *range(6, 16)}, 0x800
 _Fields = dict[str, list[NDArray[Any]]]
 
+# %% ../../../nbs/03_readers/16_matlab.ipynb #f38b1e9b
+def read_matlab(path: Path, origin: str, columns: Columns) -> RawTable:
+    "The tracks of a Spot-On MAT file of any version, numbered from 0."
+    fields = _hdf5_fields(path, origin) if h5py.is_hdf5(path) else _classic_fields(path, origin)
+    if "xy" not in fields or len(fields) < 2:
+        raise InputError(f"{origin} has no struct array trackedPar with xy and Frame, as Spot-On's MAT files do.")
+    table = {}
+    for field, name in (("Frame", "frame"), ("TimeStamp", "time")):
+        if field in fields:
+            # Each track has the narrowest integer type that holds its own frames.
+            table[name] = np.concatenate([values.ravel() for values in fields[field]], dtype=np.float64)
+            lengths = [values.size for values in fields[field]]
+            if lengths != [len(xy) if xy.size else 0 for xy in fields["xy"]]:
+                raise InputError(f"{origin}: in trackedPar, xy does not have a row for each value of {field}.")
+    points = np.concatenate([xy for xy in fields["xy"] if xy.size], dtype=np.float64)
+    if points.ndim != 2 or points.shape[1] > 3:
+        raise InputError(f"{origin}: in trackedPar, xy must have two or three columns.")
+    table |= {"track": np.repeat(np.arange(len(lengths)), lengths), **dict(zip(AXES, points.T, strict=False))}
+    return RawTable(pd.DataFrame(table), origin, "point", dict.fromkeys(AXES, "µm") | {"time": "s"})
 
-def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
-    "The type and the content of each element."
-    while len(data):
-        kind, size = struct.unpack_from(f"{order}II", data)
-        start = 8
-        if kind >> 16:  # A small element holds its size and its content within the tag.
-            kind, size, start = kind & 0xFFFF, kind >> 16, 4
-        if start + size > len(data):
-            raise ValueError("an element runs past its end")
-        yield kind, data[start : start + size]
-        data = data[start + size + (0 if kind == _COMPRESSED else -(start + size) % 8) :]
-
-
-def _check_array(data: memoryview, order: str) -> None:
-    (_, header), (_, shape), _, *parts = _elements(data, order)
-    flags, _ = struct.unpack(f"{order}II", header)
-    kinds, count = _PLAIN_TYPES, 2 if flags & _COMPLEX else 1
-    if flags & 0xFF in (_CELL, _STRUCT):
-        kinds, count = {_ARRAY}, math.prod(np.frombuffer(shape, f"{order}i4").tolist())
-        if flags & 0xFF == _STRUCT:
-            (_, width), (_, names), *parts = parts
-            count *= len(names) // struct.unpack(f"{order}i", width)[0] or 1
-    if flags & 0xFF not in {_CELL, _STRUCT, *_PLAIN_CLASSES} or len(parts) != count or {k for k, _ in parts} - kinds:
-        raise ValueError("an array in trackedPar is malformed")
-    for kind, part in parts:
-        if kind == _ARRAY and len(part):
-            _check_array(part, order)
-
-
-def _check_variables(path: Path, origin: str) -> None:
-    content, size = memoryview(path.read_bytes()), 0
-    order = "<" if bytes(content[126:128]) == b"IM" else ">"
-    for kind, variable in _elements(content[128:], order):
-        if kind == _COMPRESSED:
-            inflater = zlib.decompressobj()
-            for start in range(0, len(variable), 2**14):
-                size += len(inflater.decompress(variable[start : start + 2**14]))
-                check_unpacked_size(size, path, origin)
-        elif b"trackedPar" in bytes(variable[:96]):
-            _check_array(variable, order)
-
-
-def _classic_fields(path: Path, origin: str) -> _Fields:
-    _check_variables(path, origin)
-    with path.open("rb") as file:
-        tracks = loadmat(file, variable_names=["trackedPar"]).get("trackedPar", np.empty(0))
-    return {name: list(tracks[name].ravel(order="F")) for name in _FIELDS if name in (tracks.dtype.names or ())}
-
-
+# %% ../../../nbs/03_readers/16_matlab.ipynb #bb1d96df
 def _hdf5_fields(path: Path, origin: str) -> _Fields:
     size = 0
 
@@ -104,22 +72,55 @@ def _hdf5_fields(path: Path, origin: str) -> _Fields:
             for name, array in stored.items()
         }
 
-# %% ../../../nbs/03_readers/16_matlab.ipynb #f38b1e9b
-def read_matlab(path: Path, origin: str, columns: Columns) -> RawTable:
-    "The tracks of a Spot-On MAT file of any version, numbered from 0."
-    fields = _hdf5_fields(path, origin) if h5py.is_hdf5(path) else _classic_fields(path, origin)
-    if "xy" not in fields or len(fields) < 2:
-        raise InputError(f"{origin} has no struct array trackedPar with xy and Frame, as Spot-On's MAT files do.")
-    table = {}
-    for field, name in (("Frame", "frame"), ("TimeStamp", "time")):
-        if field in fields:
-            # Each track has the narrowest integer type that holds its own frames.
-            table[name] = np.concatenate([values.ravel() for values in fields[field]], dtype=np.float64)
-            lengths = [values.size for values in fields[field]]
-            if lengths != [len(xy) if xy.size else 0 for xy in fields["xy"]]:
-                raise InputError(f"{origin}: in trackedPar, xy does not have a row for each value of {field}.")
-    points = np.concatenate([xy for xy in fields["xy"] if xy.size], dtype=np.float64)
-    if points.ndim != 2 or points.shape[1] > 3:
-        raise InputError(f"{origin}: in trackedPar, xy must have two or three columns.")
-    table |= {"track": np.repeat(np.arange(len(lengths)), lengths), **dict(zip(AXES, points.T, strict=False))}
-    return RawTable(pd.DataFrame(table), origin, "point", dict.fromkeys(AXES, "µm") | {"time": "s"})
+# %% ../../../nbs/03_readers/16_matlab.ipynb #06995901
+def _classic_fields(path: Path, origin: str) -> _Fields:
+    _check_variables(path, origin)
+    with path.open("rb") as file:
+        tracks = loadmat(file, variable_names=["trackedPar"]).get("trackedPar", np.empty(0))
+    return {name: list(tracks[name].ravel(order="F")) for name in _FIELDS if name in (tracks.dtype.names or ())}
+
+# %% ../../../nbs/03_readers/16_matlab.ipynb #c7b8deb8
+_ARRAY, _COMPRESSED, _PLAIN_TYPES = 14, 15, {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
+_CELL, _STRUCT, _PLAIN_CLASSES, _COMPLEX = 1, 2, {4, *range(6, 16)}, 0x800
+
+
+def _check_variables(path: Path, origin: str) -> None:
+    content, size = memoryview(path.read_bytes()), 0
+    order = "<" if bytes(content[126:128]) == b"IM" else ">"
+    for kind, variable in _elements(content[128:], order):
+        if kind == _COMPRESSED:
+            inflater = zlib.decompressobj()
+            for start in range(0, len(variable), 2**14):
+                size += len(inflater.decompress(variable[start : start + 2**14]))
+                check_unpacked_size(size, path, origin)
+        elif b"trackedPar" in bytes(variable[:96]):
+            _check_array(variable, order)
+
+# %% ../../../nbs/03_readers/16_matlab.ipynb #f5928a67
+def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
+    "The type and the content of each element."
+    while len(data):
+        kind, size = struct.unpack_from(f"{order}II", data)
+        start = 8
+        if kind >> 16:  # A small element holds its size and its content within the tag.
+            kind, size, start = kind & 0xFFFF, kind >> 16, 4
+        if start + size > len(data):
+            raise ValueError("an element runs past its end")
+        yield kind, data[start : start + size]
+        data = data[start + size + (0 if kind == _COMPRESSED else -(start + size) % 8) :]
+
+# %% ../../../nbs/03_readers/16_matlab.ipynb #c440b92d
+def _check_array(data: memoryview, order: str) -> None:
+    (_, header), (_, shape), _, *parts = _elements(data, order)
+    flags, _ = struct.unpack(f"{order}II", header)
+    kinds, count = _PLAIN_TYPES, 2 if flags & _COMPLEX else 1
+    if flags & 0xFF in (_CELL, _STRUCT):
+        kinds, count = {_ARRAY}, math.prod(np.frombuffer(shape, f"{order}i4").tolist())
+        if flags & 0xFF == _STRUCT:
+            (_, width), (_, names), *parts = parts
+            count *= len(names) // struct.unpack(f"{order}i", width)[0] or 1
+    if flags & 0xFF not in {_CELL, _STRUCT, *_PLAIN_CLASSES} or len(parts) != count or {k for k, _ in parts} - kinds:
+        raise ValueError("an array in trackedPar is malformed")
+    for kind, part in parts:
+        if kind == _ARRAY and len(part):
+            _check_array(part, order)

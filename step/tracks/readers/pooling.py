@@ -18,57 +18,15 @@ from ..container import Tracks
 from ..ordering import within_tracks
 from ..selection import select_points, sorted_by_id
 
-# %% ../../../nbs/03_readers/08_pooling.ipynb #3362a02e
-def _is_flat(movie: Tracks) -> bool:
-    if movie.dim < 3:
-        return True
-    z = movie.positions[:, 2]
-    moves, within = z[1:] != z[:-1], within_tracks(movie.offsets)
-    return not (moves & within if within.any() else moves).any()
-
-
-def _without_z(movie: Tracks) -> Tracks:
-    if movie.dim < 3:
-        return movie
-    flat = select_points(movie, {"axes": "xy"})
-    return flat if np.ptp(movie.positions[:, 2]) > 0 else replace(flat, extras=movie.extras)
-
-
-def _require_alike(movies: Sequence[Tracks]) -> None:
-    first = movies[0]
-    for other in movies[1:]:
-        if other.units != first.units:
-            a, b = (f"{m.movies[0]!r} is in {m.units.length} and {m.units.time}" for m in (first, other))
-            raise InputError(
-                f"Movies in different units cannot be pooled: {a}, but {b}. Pass pixel_size and dt per movie, as in "
-                f"pixel_size={{{first.movies[0]!r}: ..., {other.movies[0]!r}: ...}}, with None where the file has it."
-            )
-        if other.dim != first.dim:
-            raise InputError(
-                f"The movie {first.movies[0]!r} is {first.dim}D, but {other.movies[0]!r} is {other.dim}D. Read them "
-                "separately, or leave z out with columns={'z': None}."
-            )
-
-# %% ../../../nbs/03_readers/08_pooling.ipynb #5ba9f77e
-def _pooled_notes(movies: Sequence[Tracks]) -> list[str]:
-    names_by_note: dict[str, list[str]] = {}
-    for movie in movies:
-        for note in movie.notes:
-            names_by_note.setdefault(note, []).append(movie.movies[0])
-    return [
-        note if len(names) == len(movies) else f"{', '.join(names)}: {note}" for note, names in names_by_note.items()
-    ]
-
-
+# %% ../../../nbs/03_readers/08_pooling.ipynb #0f0f8d78
 def pool(movies: Sequence[Tracks]) -> Tracks:
     "One `Tracks` from those of single movies, which have distinct names."
     movies = sorted(movies, key=lambda movie: movie.movies[0])
-    flat = [_is_flat(movie) for movie in movies]
+    flat = [movie.dim < 3 or _is_flat(movie) for movie in movies]
     # A movie of a few points can be flat by chance.
-    movies = [
-        _without_z(m) if is_flat and (all(flat) or m.n_points > m.n_tracks) else m
-        for m, is_flat in zip(movies, flat, strict=True)
-    ]
+    for i, movie in enumerate(movies):
+        if movie.dim == 3 and flat[i] and (all(flat) or movie.n_points > movie.n_tracks):
+            movies[i] = _without_z(movie)
     if len(movies) == 1:
         return movies[0]
     _require_alike(movies)
@@ -95,14 +53,42 @@ def pool(movies: Sequence[Tracks]) -> Tracks:
         notes=_pooled_notes(movies),
     )
 
-# %% ../../../nbs/03_readers/08_pooling.ipynb #eb5aea8b
-def _first_duplicate(tracks: Tracks) -> str:
-    track = int(tracks.duplicated.argmax())
-    frames = tracks.frames[tracks.offsets[track] : tracks.offsets[track + 1]]
-    movie = tracks.movies[tracks.movie_index[track]]
-    return f"track {tracks.ids[track]} of {movie!r} in frame {frames[(np.diff(frames) == 0).argmax()]}"
+# %% ../../../nbs/03_readers/08_pooling.ipynb #cf3c4886
+def _is_flat(movie: Tracks) -> bool:
+    z = movie.positions[:, 2]
+    moves, within = z[1:] != z[:-1], within_tracks(movie.offsets)
+    return not (moves & within if within.any() else moves).any()
 
 
+def _without_z(movie: Tracks) -> Tracks:
+    flat = select_points(movie, {"axes": "xy"})
+    return flat if np.ptp(movie.positions[:, 2]) > 0 else replace(flat, extras=movie.extras)
+
+# %% ../../../nbs/03_readers/08_pooling.ipynb #2958ca31
+def _require_alike(movies: Sequence[Tracks]) -> None:
+    first = movies[0]
+    for other in movies[1:]:
+        if other.units != first.units:
+            a, b = (f"{m.movies[0]!r} is in {m.units.length} and {m.units.time}" for m in (first, other))
+            raise InputError(
+                f"Movies in different units cannot be pooled: {a}, but {b}. Pass pixel_size and dt per movie, as in "
+                f"pixel_size={{{first.movies[0]!r}: ..., {other.movies[0]!r}: ...}}, with None where the file has it."
+            )
+        if other.dim != first.dim:
+            raise InputError(
+                f"The movie {first.movies[0]!r} is {first.dim}D, but {other.movies[0]!r} is {other.dim}D. Read them "
+                "separately, or leave z out with columns={'z': None}."
+            )
+
+# %% ../../../nbs/03_readers/08_pooling.ipynb #c6ad233c
+def _pooled_notes(movies: Sequence[Tracks]) -> list[str]:
+    names_by_note: dict[str, list[str]] = {}
+    for movie in movies:
+        for note in movie.notes:
+            names_by_note.setdefault(note, []).append(movie.movies[0])
+    return [note if len(of) == len(movies) else f"{', '.join(of)}: {note}" for note, of in names_by_note.items()]
+
+# %% ../../../nbs/03_readers/08_pooling.ipynb #0862e92d
 def refuse_mostly_duplicated(movies: Sequence[Tracks], origin: str) -> None:
     "Refuse a source whose points are mostly in tracks with two points in one frame."
     affected = [movie for movie in movies if movie.duplicated.any()]
@@ -113,7 +99,7 @@ def refuse_mostly_duplicated(movies: Sequence[Tracks], origin: str) -> None:
             "columns={'movie': ...}. Otherwise check the track column, or track again without splits and merges."
         )
 
-
+# %% ../../../nbs/03_readers/08_pooling.ipynb #d31317ea
 def warn_of_duplicates(tracks: Tracks) -> Tracks:
     "Count the tracks with two points in one frame, in one warning and one note."
     if not (count := int(tracks.duplicated.sum())):
@@ -121,3 +107,10 @@ def warn_of_duplicates(tracks: Tracks) -> Tracks:
     note = f"{count:,} track(s) have two points in one frame and get no estimate, such as {_first_duplicate(tracks)}."
     warnings.warn(note, stacklevel=3)
     return replace(tracks, notes=[*tracks.notes, note])
+
+
+def _first_duplicate(tracks: Tracks) -> str:
+    track = int(tracks.duplicated.argmax())
+    frames = tracks.frames[tracks.offsets[track] : tracks.offsets[track + 1]]
+    movie = tracks.movies[tracks.movie_index[track]]
+    return f"track {tracks.ids[track]} of {movie!r} in frame {frames[(np.diff(frames) == 0).argmax()]}"

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_tracks']
 
-# %% ../../../nbs/03_readers/22_reading.ipynb #ada5fa98
+# %% ../../../nbs/03_readers/22_reading.ipynb #1b35ce18
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -20,66 +20,14 @@ from ...core.tables import valid_text
 from ..container import Tracks
 from .calibration import for_movie
 from .columns import Columns, find_columns
+from .headers import recognise_own_rows
 from .memory import from_arrays, from_dataframe
 from .pooling import pool, refuse_mostly_duplicated, warn_of_duplicates
 from .raw import RawTable
 from .sources import list_movies
 from .validation import split_movies, validate
 
-# %% ../../../nbs/03_readers/22_reading.ipynb #3094fa9c
-def _is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
-def _named_sources(source: Any) -> dict[str, Any]:
-    if isinstance(source, Mapping):
-        if not source:
-            raise InputError("No movies were given.")
-        return {str(name): item for name, item in source.items()}
-    if _is_path(source) or (isinstance(source, list | tuple) and all(map(_is_path, source))):
-        return list_movies(source)
-    if isinstance(source, list | tuple) and all(isinstance(item, pd.DataFrame) for item in source):
-        return {f"movie_{i:0{len(str(len(source) - 1))}}": item for i, item in enumerate(source)}
-    return {"movie": source}
-
-
-def _read_raw(source: Any, columns: Columns) -> RawTable:
-    if _is_path(source):
-        from step.tracks.readers.formats import read_file  # The parsers take time to import, and arrays need none.
-
-        return read_file(Path(source), columns)
-    return from_dataframe(source) if isinstance(source, pd.DataFrame) else from_arrays(source)
-
-
-def _read_movies(name: str, source: Any, alone: bool, dt: Any, pixel_size: Any, columns: Columns) -> list[Tracks]:
-    raw = _read_raw(source, columns)
-    roles = find_columns(list(raw.table.columns), columns, raw.origin)
-    parts, movies = list(split_movies(raw, roles)), []
-    for label, part in parts:
-        movie = name if label is None or (len(parts) == 1 and not alone) else label if alone else f"{name}_{label}"
-        known_as = [
-            valid_text(movie),
-            movie,
-            label or movie,
-            name,
-            *([str(source), Path(source).name] if _is_path(source) else []),
-        ]
-        calibration = for_movie(dt, "dt", known_as), for_movie(pixel_size, "pixel_size", known_as)
-        movies.append(validate(part, roles, valid_text(movie), *calibration))
-    refuse_mostly_duplicated(movies, raw.origin)
-    return movies
-
-
-def _refuse_sizes_per_file(pixel_size: Any, n_files: int, dim: int) -> None:
-    "A list of pixel sizes is per axis. With one for each file, and not the usual x = y and z, that was hardly meant."
-    sizes = np.ravel(() if pixel_size is None or isinstance(pixel_size, Mapping) else pixel_size).tolist()
-    if len(sizes) == n_files and len(set(sizes[:2] if dim == 3 else sizes)) > 1:
-        raise InputError(
-            f"pixel_size={pixel_size!r} could be per axis or per movie. Pass a dict by movie, whose values are one "
-            "size or one per axis."
-        )
-
-# %% ../../../nbs/03_readers/22_reading.ipynb #0b99a4cc
+# %% ../../../nbs/03_readers/22_reading.ipynb #649d73ad
 def read_tracks(
     source: Any,  # A path, a folder, a list of paths, a DataFrame, arrays, or a dict of these by movie name
     *,
@@ -100,11 +48,61 @@ def read_tracks(
     if isinstance(dt, list | tuple) and isinstance(source, list | tuple) and len(dt) == len(source) == len(sources):
         dt = dict(zip(sources, dt, strict=True))
     alone = len(sources) == 1 and not isinstance(source, Mapping)
-    movies = [
-        m for name, item in sources.items() for m in _read_movies(name, item, alone, dt, pixel_size, columns or {})
-    ]
+    movies: list[Tracks] = []
+    for name, item in sources.items():
+        movies += _read_movies(name, item, alone, dt, pixel_size, columns or {})
     if repeated := [name for name, count in Counter(movie.movies[0] for movie in movies).items() if count > 1]:
         raise InputError(f"Two movies would both be named {repeated[0]!r}. Rename one of the files.")
     tracks = pool(movies)
     _refuse_sizes_per_file(pixel_size, len(sources), tracks.dim)
     return warn_of_duplicates(tracks)
+
+# %% ../../../nbs/03_readers/22_reading.ipynb #14100df4
+def _named_sources(source: Any) -> dict[str, Any]:
+    if isinstance(source, Mapping):
+        if not source:
+            raise InputError("No movies were given.")
+        return {str(name): item for name, item in source.items()}
+    if _is_path(source) or (isinstance(source, list | tuple) and all(map(_is_path, source))):
+        return list_movies(source)
+    if isinstance(source, list | tuple) and all(isinstance(item, pd.DataFrame) for item in source):
+        return {f"movie_{i:0{len(str(len(source) - 1))}}": item for i, item in enumerate(source)}
+    return {"movie": source}
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+# %% ../../../nbs/03_readers/22_reading.ipynb #19b49cb2
+def _read_movies(name: str, source: Any, alone: bool, dt: Any, pixel_size: Any, columns: Columns) -> list[Tracks]:
+    raw, path = _read_raw(source, columns), Path(source) if _is_path(source) else None
+    recognise_own_rows(raw, path)
+    if raw.is_own and {"frame", "t"} <= set(raw.table.columns) and not {"frame", "time", "t"} & columns.keys():
+        columns = {"frame": "frame", "time": "t", **columns}  # The user's own times may stand beside them.
+    roles = find_columns(list(raw.table.columns), columns, raw.origin)
+    parts, movies = list(split_movies(raw, roles)), []
+    for label, part in parts:
+        movie = name if label is None or (len(parts) == 1 and not alone) else label if alone else f"{name}_{label}"
+        known_as = [valid_text(movie), movie, label or movie, name, *([str(source), path.name] if path else [])]
+        calibration = for_movie(dt, "dt", known_as), for_movie(pixel_size, "pixel_size", known_as)
+        movies.append(validate(part, roles, valid_text(movie), *calibration))
+    refuse_mostly_duplicated(movies, raw.origin)
+    return movies
+
+# %% ../../../nbs/03_readers/22_reading.ipynb #490fa4cc
+def _read_raw(source: Any, columns: Columns) -> RawTable:
+    if _is_path(source):
+        from step.tracks.readers.formats import read_file  # The parsers take time to import, and arrays need none.
+
+        return read_file(Path(source), columns)
+    return from_dataframe(source) if isinstance(source, pd.DataFrame) else from_arrays(source)
+
+# %% ../../../nbs/03_readers/22_reading.ipynb #56ab81f9
+def _refuse_sizes_per_file(pixel_size: Any, n_files: int, dim: int) -> None:
+    "A list of pixel sizes is per axis. With one for each file, and not the usual x = y and z, that was hardly meant."
+    sizes = np.ravel(() if pixel_size is None or isinstance(pixel_size, Mapping) else pixel_size).tolist()
+    if len(sizes) == n_files and len(set(sizes[:2] if dim == 3 else sizes)) > 1:
+        raise InputError(
+            f"pixel_size={pixel_size!r} could be per axis or per movie. Pass a dict by movie, whose values are one "
+            "size or one per axis."
+        )

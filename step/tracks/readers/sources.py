@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PathLike', 'list_movies']
 
-# %% ../../../nbs/03_readers/20_sources.ipynb #fedcd38a
+# %% ../../../nbs/03_readers/20_sources.ipynb #42232a4f
 import os
 from collections import Counter
 from collections.abc import Iterable
@@ -13,37 +13,9 @@ from pathlib import Path
 
 from ...core.errors import InputError
 
-# %% ../../../nbs/03_readers/20_sources.ipynb #79adcde9
 PathLike = str | os.PathLike[str]
-_TRACK_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".xml", ".mat", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods"}
-_PACKED_SUFFIXES = {".gz", ".bz2", ".xz"}
 
-
-def _without_packing(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() in _PACKED_SUFFIXES else path
-
-
-def _files_of(path: Path) -> list[Path]:
-    if path.is_file():
-        return [path]
-    if not path.is_dir():
-        raise InputError(f"There is no file or folder {str(path)!r}.")
-    visible = (file for file in sorted(path.iterdir()) if file.is_file() and not file.name.startswith((".", "~$")))
-    files = [file for file in visible if _without_packing(file).suffix.lower() in _TRACK_SUFFIXES]
-    if not files:
-        raise InputError(
-            f"The folder {path} holds no track files ({', '.join(sorted(_TRACK_SUFFIXES))}). List the files."
-        )
-    return files
-
-# %% ../../../nbs/03_readers/20_sources.ipynb #6325c192
-def _possible_names(file: Path, siblings: Counter[tuple[Path, str]]) -> list[str]:
-    stem = _without_packing(file).stem
-    own = file.name if siblings[file.parent, stem.casefold()] > 1 or not stem.strip(". ") else stem
-    folders = file.parent.parts[1:]
-    return ["_".join([*folders[len(folders) - depth :], own]) for depth in range(len(folders) + 1)]
-
-
+# %% ../../../nbs/03_readers/20_sources.ipynb #e0a8e92e
 def list_movies(source: PathLike | Iterable[PathLike]) -> dict[str, Path]:
     "The files of a source by movie name, in the order given, without reading them."
     paths = [source] if isinstance(source, str | os.PathLike) else list(source)
@@ -67,3 +39,30 @@ def list_movies(source: PathLike | Iterable[PathLike]) -> dict[str, Path]:
             raise InputError(f"Two files would both be the movie {clashing[0][0]!r}. Rename one.")
         for names in clashing:
             names[:] = names[1:] or names
+
+# %% ../../../nbs/03_readers/20_sources.ipynb #93163b03
+def _possible_names(file: Path, siblings: Counter[tuple[Path, str]]) -> list[str]:
+    stem = _without_packing(file).stem
+    own = file.name if siblings[file.parent, stem.casefold()] > 1 or not stem.strip(". ") else stem
+    folders = file.parent.parts[1:]
+    return ["_".join([*folders[len(folders) - depth :], own]) for depth in range(len(folders) + 1)]
+
+# %% ../../../nbs/03_readers/20_sources.ipynb #9037b929
+_TRACK_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".xml", ".mat", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods"}
+_PACKED_SUFFIXES = {".gz", ".bz2", ".xz"}
+
+
+def _files_of(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise InputError(f"There is no file or folder {str(path)!r}.")
+    visible = (file for file in sorted(path.iterdir()) if file.is_file() and not file.name.startswith((".", "~$")))
+    files = [file for file in visible if _without_packing(file).suffix.lower() in _TRACK_SUFFIXES]
+    if not files:
+        raise InputError(f"The folder {path} holds no track files ({' '.join(sorted(_TRACK_SUFFIXES))}). List them.")
+    return files
+
+
+def _without_packing(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in _PACKED_SUFFIXES else path

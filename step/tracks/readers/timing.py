@@ -5,11 +5,8 @@
 # %% auto #0
 __all__ = ['TOLERANCE', 'frames_on_grid', 'frames_from_times', 'interval_from_times']
 
-# %% ../../../nbs/03_readers/06_timing.ipynb #4177eb55
-from typing import Any
-
+# %% ../../../nbs/03_readers/06_timing.ipynb #f54d7d15
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Ints
 from ...core.errors import InputError
@@ -18,23 +15,7 @@ from .calibration import frame_interval
 from .raw import RawTable
 from ..units import is_uncalibrated, seconds_per
 
-# %% ../../../nbs/03_readers/06_timing.ipynb #2ca3d3df
-TOLERANCE = 0.1
-
-
-def _grid_step(differences: Floats) -> float | None:
-    if not len(differences):
-        return None
-    step = differences[differences < 1.5 * differences.min()].mean()
-    # Each pass makes the step exact enough to count the frames in longer gaps.
-    for longest in (10, 1000, np.inf):
-        counts = np.rint(differences / step)
-        near = counts <= longest
-        step = differences[near].sum() / counts[near].sum()
-    on_grid = np.abs(differences / step - counts).max() <= TOLERANCE and counts.sum() < 2**53
-    return float(f"{step:.10g}") if on_grid else None
-
-
+# %% ../../../nbs/03_readers/06_timing.ipynb #f4f25091
 def frames_on_grid(times: Floats, offsets: Ints) -> tuple[Ints, float] | None:
     "Frames and the step of the grid on which sorted tracks' times lie, or None if they are irregular."
     differences = np.where(within_tracks(offsets), np.diff(times), 0)
@@ -52,13 +33,25 @@ def frames_on_grid(times: Floats, offsets: Ints) -> tuple[Ints, float] | None:
     starts = np.floor(times[first] / track_step + 0.5) - elapsed[first]
     return (elapsed + np.repeat(starts, np.diff(offsets))).astype(np.int64), track_step
 
-# %% ../../../nbs/03_readers/06_timing.ipynb #3c353849
-def _seconds_note(column: str) -> str:
-    return f"The column {column!r} states no unit and was taken as seconds. Pass dt if that is wrong."
+# %% ../../../nbs/03_readers/06_timing.ipynb #bc5a3f62
+TOLERANCE = 0.1
 
 
+def _grid_step(differences: Floats) -> float | None:
+    if not len(differences):
+        return None
+    step = differences[differences < 1.5 * differences.min()].mean()
+    # Each pass makes the step exact enough to count the frames in longer gaps.
+    for longest in (10, 1000, np.inf):
+        counts = np.rint(differences / step)
+        near = counts <= longest
+        step = differences[near].sum() / counts[near].sum()
+    on_grid = np.abs(differences / step - counts).max() <= TOLERANCE and counts.sum() < 2**53
+    return float(f"{step:.10g}") if on_grid else None
+
+# %% ../../../nbs/03_readers/06_timing.ipynb #79f51f38
 def frames_from_times(
-    raw: RawTable, column: str, times: NDArray[Any], offsets: Ints, dt: float | None, notes: list[str]
+    raw: RawTable, column: str, times: Floats | Ints, offsets: Ints, dt: float | None, notes: list[str]
 ) -> tuple[Ints, float | None, bool]:
     "Frames, seconds per frame, and whether the times were irregular, so that points may share a frame."
     unit = raw.unit(column)
@@ -81,28 +74,27 @@ def frames_from_times(
         return frames.astype(np.int64), dt, True
     if scale is None and in_a_usual_unit:
         return grid[0], dt, False
-    if whole:
-        notes.append(
-            f"{column!r} advances by {step:g} per frame and states no unit, so results are per frame. Pass dt."
-        )
-        return grid[0], None, False
     if scale is None and dt is None:
-        notes.append(_seconds_note(column))
-    return grid[0], frame_interval(step * (scale or 1), dt, raw.origin, notes), False
+        return grid[0], _without_unit(column, step, not whole, notes), False
+    return grid[0], frame_interval(raw, step * (scale or 1), dt, notes), False
 
-# %% ../../../nbs/03_readers/06_timing.ipynb #d16977eb
+# %% ../../../nbs/03_readers/06_timing.ipynb #dd160922
+def _without_unit(column: str, step: float, in_seconds: bool, notes: list[str]) -> float | None:
+    if in_seconds:
+        notes.append(f"The column {column!r} states no unit and was taken as seconds. Pass dt if that is wrong.")
+        return step
+    notes.append(f"{column!r} advances by {step:g} per frame and states no unit, so results are per frame. Pass dt.")
+    return None
+
+# %% ../../../nbs/03_readers/06_timing.ipynb #1d547c36
 def interval_from_times(
-    raw: RawTable,
-    column: str,
-    times: NDArray[Any],
-    frames: Ints,
-    offsets: Ints,
-    dt: float | None,
-    notes: list[str],
+    raw: RawTable, column: str, times: Floats | Ints, frames: Ints, offsets: Ints, dt: float | None, notes: list[str]
 ) -> float | None:
     "Seconds per frame from a time column and `dt` together, or None if neither says."
     elapsed, counts = np.diff(times), np.diff(frames)
     usable = within_tracks(offsets) & (counts > 0) & np.isfinite(elapsed)
+    if raw.is_own and not usable.any():  # Single points of a result, whose times are frame·dt.
+        elapsed, counts, usable = times, frames, frames > 0
     elapsed, counts, scale = elapsed[usable], counts[usable], seconds_per(raw.unit(column))
     if not usable.any() or elapsed.sum() <= 0 or is_uncalibrated(raw.unit(column)):
         return dt
@@ -111,12 +103,5 @@ def interval_from_times(
         notes.append(f"The times in {column!r} are not evenly spaced over the frames, and were not used.")
         return dt
     if scale is not None:
-        return frame_interval(step * scale, dt, raw.origin, notes)
-    if dt is None and step < 1:
-        notes.append(_seconds_note(column))
-        return step
-    if dt is None:
-        notes.append(
-            f"{column!r} advances by {step:g} per frame and states no unit, so results are per frame. Pass dt."
-        )
-    return dt
+        return frame_interval(raw, step * scale, dt, notes)
+    return dt or _without_unit(column, step, step < 1 or (raw.is_own and step != 1), notes)
