@@ -14,9 +14,9 @@ from ..core.errors import InputError
 from .brownian import brownian_motion, check_size, walk
 from .processes import ALPHA_GRID, PROCESSES, has_exponent, process_steps, step_scale
 
-# %% ../../nbs/01_data/02_composite.ipynb #3dd35e28
+# %% ../../nbs/01_data/02_composite.ipynb #589d92b6
 def change_points(n_changes: ArrayLike, n_points: int, rng: np.random.Generator, min_length: int = 10) -> Ints:
-    "The changes `[N, most]` of tracks with `n_changes[N]` each. Rows with fewer are padded with `n_points`."
+    "Changes `[N, most]`, `min_length` or more apart, for tracks with `n_changes[N]` each. Padded with `n_points`."
     counts = np.atleast_1d(n_changes)
     if counts.dtype.kind not in "iu" or (counts < 0).any():
         raise InputError("The number of changes must be a whole number, 0 or more.")
@@ -41,26 +41,12 @@ def segment_lengths(changes: Ints, n_points: int) -> Ints:
     "Points in each segment `[N, most + 1]`; 0 for padding."
     return np.diff(changes, axis=1, prepend=0, append=n_points)
 
-# %% ../../nbs/01_data/02_composite.ipynb #e3acbd28
-def _unlike_neighbours(weights: Floats, shape: tuple[int, ...], rng: np.random.Generator) -> Ints:
-    "Indices drawn in proportion to `weights`, never the same twice in a row."
-    if shape[1] > 1 and len(weights) < 2:
-        raise InputError("Neighbouring segments must differ. Give at least two values to choose from, or no changes.")
-    edges = np.r_[0, np.cumsum(weights)]
-    choices = np.empty(shape, dtype=np.intp)
-    barred_from, barred = np.zeros((2, shape[0]))
-    for column in choices.T:
-        draw = rng.random(shape[0]) * (edges[-1] - barred)
-        column[:] = np.searchsorted(edges[1:-1], draw + barred * (draw >= barred_from), side="right")
-        barred_from, barred = edges[column], weights[column]
-    return choices
-
-# %% ../../nbs/01_data/02_composite.ipynb #8a1a5725
+# %% ../../nbs/01_data/02_composite.ipynb #27535c03
 def brownian_tracks(
     changes: Ints,  # as `change_points` gives them
-    n_points: int,
-    dim: int,
-    rng: np.random.Generator,
+    n_points: int,  # in each track
+    dim: int,  # 1, 2 or 3
+    rng: np.random.Generator,  # the source of all randomness
     Ds: ArrayLike | None = None,  # values to draw from; by default D is log-uniform on 10⁻³…10³
 ) -> tuple[Floats, Floats]:
     "Piecewise Brownian positions `[N, T, dim]` and their D `[N, T]`."
@@ -76,7 +62,44 @@ def brownian_tracks(
     D = np.repeat(values, lengths.ravel()).reshape(-1, n_points)
     return brownian_motion(len(D), n_points, D[:, None], dim, seed=rng).swapaxes(1, 2), D
 
-# %% ../../nbs/01_data/02_composite.ipynb #bb350bd0
+
+def _unlike_neighbours(weights: Floats, shape: tuple[int, ...], rng: np.random.Generator) -> Ints:
+    "Indices drawn in proportion to `weights`, never the same twice in a row."
+    if shape[1] > 1 and len(weights) < 2:
+        raise InputError("Neighbouring segments must differ. Give at least two values to choose from, or no changes.")
+    edges = np.r_[0, np.cumsum(weights)]
+    choices = np.empty(shape, dtype=np.intp)
+    barred_from, barred = np.zeros((2, shape[0]))
+    for column in choices.T:
+        draw = rng.random(shape[0]) * (edges[-1] - barred)
+        column[:] = np.searchsorted(edges[1:-1], draw + barred * (draw >= barred_from), side="right")
+        barred_from, barred = edges[column], weights[column]
+    return choices
+
+# %% ../../nbs/01_data/02_composite.ipynb #17990d08
+def anomalous_tracks(
+    n_changes: ArrayLike,  # `[N]`; 0 is allowed
+    n_points: int,  # in each track
+    dim: int,  # 1, 2 or 3
+    rng: np.random.Generator,  # the source of all randomness
+    models: ArrayLike | None = None,  # indices into `PROCESSES`; all by default
+    exponents: ArrayLike | None = None,  # `ALPHA_GRID` by default
+    min_length: int = 10,  # points in the shortest segment
+    andi_3d: bool = True,  # in 3D, follow andi-datasets rather than the definitions
+) -> tuple[Floats, Floats, Ints]:
+    "Noise-free positions `[N, T, dim]`, with the α `[N, T]` and the process `[N, T]` at each point."
+    check_size(np.size(n_changes), n_points, dim)
+    lengths = segment_lengths(change_points(n_changes, n_points, rng, min_length), n_points)
+    processes, alphas = _motions(models, exponents)
+    motion = _unlike_neighbours(1 / np.bincount(processes)[processes], lengths.shape, rng)[lengths > 0]
+    sources = process_steps(processes[motion], alphas[motion], n_points, dim, rng, andi_3d)
+    sources *= rng.standard_normal((len(motion), dim, 1)) / step_scale(sources)
+    source = np.repeat(np.arange(len(motion)), lengths[lengths > 0]).reshape(-1, n_points)
+    rows = source[:, None, :-1] * dim + np.arange(dim)[:, None]
+    steps = sources.take(rows * (n_points - 1) + np.arange(n_points - 1))
+    return walk(steps).swapaxes(1, 2), alphas[motion][source], processes[motion][source]
+
+
 def _motions(models: ArrayLike | None, exponents: ArrayLike | None) -> tuple[Ints, Floats]:
     "Every possible pair of a chosen process and a chosen exponent."
     processes = np.arange(len(PROCESSES)) if models is None else np.unique(np.asarray(models))
@@ -95,26 +118,3 @@ def _motions(models: ArrayLike | None, exponents: ArrayLike | None) -> tuple[Int
         raise InputError(f"{idle} can have none of the exponents. Remove them from models, or add exponents.")
     rows, columns = np.nonzero(possible)
     return processes[rows].astype(np.intp), alphas[columns]
-
-# %% ../../nbs/01_data/02_composite.ipynb #1e986df4
-def anomalous_tracks(
-    n_changes: ArrayLike,  # `[N]`; 0 is allowed
-    n_points: int,
-    dim: int,
-    rng: np.random.Generator,
-    models: ArrayLike | None = None,  # indices into `PROCESSES`; all by default
-    exponents: ArrayLike | None = None,  # `ALPHA_GRID` by default
-    min_length: int = 10,
-    andi_3d: bool = True,
-) -> tuple[Floats, Floats, Ints]:
-    "Noise-free positions `[N, T, dim]`, with the α `[N, T]` and the process `[N, T]` at each point."
-    check_size(np.size(n_changes), n_points, dim)
-    lengths = segment_lengths(change_points(n_changes, n_points, rng, min_length), n_points)
-    processes, alphas = _motions(models, exponents)
-    motion = _unlike_neighbours(1 / np.bincount(processes)[processes], lengths.shape, rng)[lengths > 0]
-    sources = process_steps(processes[motion], alphas[motion], n_points, dim, rng, andi_3d)
-    sources *= rng.standard_normal((len(motion), dim, 1)) / step_scale(sources)
-    source = np.repeat(np.arange(len(motion)), lengths[lengths > 0]).reshape(-1, n_points)
-    rows = source[:, None, :-1] * dim + np.arange(dim)[:, None]
-    steps = sources.take(rows * (n_points - 1) + np.arange(n_points - 1))
-    return walk(steps).swapaxes(1, 2), alphas[motion][source], processes[motion][source]

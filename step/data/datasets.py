@@ -24,7 +24,7 @@ from .composite import anomalous_tracks, brownian_tracks, change_points
 from .processes import PROCESSES
 from .storage import dataset_file, get_andids_fname, get_bmds_fname, save_dataset
 
-# %% ../../nbs/01_data/04_datasets.ipynb #a65e31e5
+# %% ../../nbs/01_data/04_datasets.ipynb #651b2fbe
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     "Making many small tensors sets off the garbage collector again and again, which doubles the time."
@@ -37,52 +37,17 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _tensors(array: NDArray[Any], dtype: type) -> NDArray[np.object_]:
-    # Rows of one torch tensor would share its storage, and a pickle would then repeat all of it for every row.
-    return np.fromiter(map(torch.from_numpy, np.ascontiguousarray(array, dtype)), object, len(array))
-
-
-def _table(positions: Floats, process: Ints, value: Floats, noise: ArrayLike) -> pd.DataFrame:
-    n_tracks, n_points, dim = positions.shape
-    starts = np.ones((n_tracks, n_points), dtype=bool)
-    starts[:, 1:] = (process[:, 1:] != process[:, :-1]) | (value[:, 1:] != value[:, :-1])
-    first = np.flatnonzero(starts).reshape(n_tracks, -1)
-    return pd.DataFrame(
-        {
-            "dim": dim,
-            "len": n_points,
-            "n_cp": first.shape[1] - 1,
-            "cp": _tensors(first[:, 1:] % n_points, np.int64),
-            "models": _tensors(process.take(first), np.int64),
-            "exps": _tensors(value.take(first), np.float32),
-            "x": _tensors(positions.swapaxes(1, 2), np.float32),
-            "y": _tensors(np.stack([process, value], axis=1, dtype=np.float32, casting="unsafe"), np.float32),
-            "y_mod": _tensors(process[:, None], np.int64),
-            "y_exp": _tensors(value[:, None], np.float32),
-            "noise": noise,
-        }
-    )
-
-
-def _batches(n_traj: int, max_t: int, dim: int, n_change_points: int) -> list[Ints]:
-    "The number of changes of each track, in batches small enough to keep the simulator's memory low."
-    check_size(n_traj, max_t, dim)
-    if np.ndim(n_change_points):
-        raise InputError("n_change_points is one number. Make a set for each, and join them with combine_datasets.")
-    return np.array_split(np.full(n_traj, n_change_points), min(n_traj, 1 + n_traj * max_t // 200_000))
-
-# %% ../../nbs/01_data/04_datasets.ipynb #68e2b207
 @_collector_paused()
 def create_bm_segmentation_dataset(
-    n_traj: int,
-    max_t: int = 200,
-    dim: int = 1,
-    n_change_points: int = 1,
+    n_traj: int,  # tracks
+    max_t: int = 200,  # points in each
+    dim: int = 1,  # 1, 2 or 3
+    n_change_points: int = 1,  # in every track
     Ds: ArrayLike | None = None,  # values to draw from; by default D is log-uniform on 10⁻³…10³
     path: str | Path | None = None,  # a `.pkl` file or a folder; `DATA_PATH` by default
-    save: bool = True,
-    name: str = "",
-    seed: Seed = None,
+    save: bool = True,  # write the file that `load_dataset` finds
+    name: str = "",  # ends the file's name
+    seed: Seed = None,  # None differs from run to run
 ) -> pd.DataFrame:
     "Exactly `n_traj` Brownian tracks whose D changes `n_change_points` times."
     rng, tables = np.random.default_rng(seed), []
@@ -94,20 +59,20 @@ def create_bm_segmentation_dataset(
         save_dataset(dataset, dataset_file(path, get_bmds_fname(n_change_points, max_t, dim, name)))
     return dataset
 
-
+# %% ../../nbs/01_data/04_datasets.ipynb #9da1534e
 @_collector_paused()
 def create_andi_segmentation_dataset(
-    n_traj: int,
-    max_t: int = 200,
-    dim: int = 1,
-    n_change_points: int = 1,
+    n_traj: int,  # tracks
+    max_t: int = 200,  # points in each
+    dim: int = 1,  # 1, 2 or 3
+    n_change_points: int = 1,  # in every track
     models: ArrayLike | None = None,  # indices into `PROCESSES`; all by default
     exponents: ArrayLike | None = None,  # 0.05 to 2 in steps of 0.05 by default
     noise: ArrayLike | None = (0.1, 0.5, 1),  # deviations to draw from, one for each track
-    path: str | Path | None = None,
-    save: bool = True,
-    name: str = "",
-    seed: Seed = None,
+    path: str | Path | None = None,  # a `.pkl` file or a folder; `DATA_PATH` by default
+    save: bool = True,  # write the file that `load_dataset` finds
+    name: str = "",  # ends the file's name
+    seed: Seed = None,  # None differs from run to run
 ) -> pd.DataFrame:
     "Exactly `n_traj` tracks whose process or α changes `n_change_points` times."
     deviations = np.ravel(np.asarray(0 if noise is None else noise, dtype=float))
@@ -128,8 +93,42 @@ def create_andi_segmentation_dataset(
 
 
 def combine_datasets(datasets: Iterable[pd.DataFrame], shuffle: bool = True, seed: Seed = None) -> pd.DataFrame:
-    "All the rows of `datasets`, numbered afresh."
+    "All the rows of `datasets`, numbered afresh. With `shuffle`, their order is drawn from `seed`."
     if not (tables := list(datasets)):
         raise InputError("There is nothing to combine. Give a list of data sets.")
     dataset = pd.concat(tables, ignore_index=True)
     return dataset.sample(frac=1, random_state=np.random.default_rng(seed), ignore_index=True) if shuffle else dataset
+
+# %% ../../nbs/01_data/04_datasets.ipynb #8b07e6d1
+_POINTS_PER_BATCH = 200_000
+
+
+def _tensors(array: NDArray[Any], dtype: type) -> NDArray[np.object_]:
+    # Rows of one torch tensor would share its storage, and a pickle would then repeat all of it for every row.
+    return np.fromiter(map(torch.from_numpy, np.ascontiguousarray(array, dtype)), object, len(array))
+
+
+def _table(positions: Floats, process: Ints, value: Floats, noise: ArrayLike) -> pd.DataFrame:
+    n_tracks, n_points, dim = positions.shape
+    starts = np.ones((n_tracks, n_points), dtype=bool)
+    starts[:, 1:] = (process[:, 1:] != process[:, :-1]) | (value[:, 1:] != value[:, :-1])
+    first = np.flatnonzero(starts).reshape(n_tracks, -1)
+    y = np.stack([process, value], axis=1, dtype=np.float32, casting="unsafe")
+    return pd.DataFrame({"dim": dim, "len": n_points, "n_cp": first.shape[1] - 1}, range(n_tracks)).assign(
+        cp=_tensors(first[:, 1:] % n_points, np.int64),
+        models=_tensors(process.take(first), np.int64),
+        exps=_tensors(value.take(first), np.float32),
+        x=_tensors(positions.swapaxes(1, 2), np.float32),
+        y=_tensors(y, np.float32),
+        y_mod=_tensors(process[:, None], np.int64),
+        y_exp=_tensors(value[:, None], np.float32),
+        noise=noise,
+    )
+
+
+def _batches(n_traj: int, max_t: int, dim: int, n_change_points: int) -> list[Ints]:
+    "The number of changes of each track, in batches small enough to keep the simulator's memory low."
+    check_size(n_traj, max_t, dim)
+    if np.ndim(n_change_points):
+        raise InputError("n_change_points is one number. Make a set for each, and join them with combine_datasets.")
+    return np.array_split(np.full(n_traj, n_change_points), min(n_traj, 1 + n_traj * max_t // _POINTS_PER_BATCH))

@@ -24,39 +24,25 @@ from ..core.errors import InputError
 from .brownian import Seed
 from .storage import load_dataset
 
-# %% ../../nbs/01_data/05_loaders.ipynb #a835f758
-class _Pairs(TensorDataset):
-    n_inp = 1  # otherwise fastai draws a batch to find out, which an empty training set cannot give
-
-
-def _only_holds(segments: pd.Series, allowed: ArrayLike) -> Flags:
-    "Whether all of each track's segments have one of the `allowed` values, to float32 precision."
-    values, which = np.unique(as_floats(torch.cat(segments.tolist())), return_inverse=True)
-    wanted = np.r_[-np.inf, np.sort(as_floats(allowed), axis=None), np.inf]
-    above = np.searchsorted(wanted, values)
-    found = np.minimum(wanted[above] - values, values - wanted[above - 1]) <= 1e-6 * values
-    lengths = segments.map(torch.numel).to_numpy()
-    return np.asarray(np.logical_and.reduceat(found[which], lengths.cumsum() - lengths))
-
-# %% ../../nbs/01_data/05_loaders.ipynb #59dd23ec
+# %% ../../nbs/01_data/05_loaders.ipynb #b6cb1e4c
 def get_segmentation_dls(
     target: str = "y_mod",  # "y_mod" (the process), "y_exp" (α or D) or "y" (both, `[B, 2, T]`)
     models: ArrayLike | None = None,  # keep tracks made only of these processes
     exps: ArrayLike | None = None,  # keep tracks made only of these values of α or D
     size: int | None = None,  # use this many of the tracks that are kept
-    bs: int = 128,
+    bs: int = 128,  # tracks in a batch
     split_pct: float = 0.2,  # share for validation
     shuffle: bool = True,  # without it, rows keep their order and the last ones validate
     tfm_y: Callable[[torch.Tensor], torch.Tensor] | None = None,  # applied once to each track's labels
-    n_change: int | str = 1,
+    n_change: int | str = 1,  # with `dim`, `name` and `max_t`, it names the file
     bm: bool = False,  # a Brownian data set, whose target is D
-    dim: int = 1,
-    name: str = "",
-    max_t: int = 200,
-    path: str | Path | None = None,
+    dim: int = 1,  # of the tracks
+    name: str = "",  # the end of the file's name
+    max_t: int = 200,  # points in a track
+    path: str | Path | None = None,  # a file or a folder; `DATA_PATH` by default
     dataset: pd.DataFrame | None = None,  # use this in place of a file
     seed: Seed = 0,  # of the split; fixed, so that a reloaded network never validates on what it was trained on
-    device: str | torch.device | None = None,
+    device: str | torch.device | None = None,  # CUDA when there is one
     **kwargs: Any,  # for both loaders, such as `num_workers`
 ) -> DataLoaders:
     "Training and validation loaders for the data set that `load_dataset` finds."
@@ -87,3 +73,17 @@ def get_segmentation_dls(
         TfmdDL(_Pairs(x[n_train:], y[n_train:]), **settings),
         device=choose_device(device),
     )
+
+# %% ../../nbs/01_data/05_loaders.ipynb #a835f758
+class _Pairs(TensorDataset):
+    n_inp = 1  # otherwise fastai draws a batch to find out, which an empty training set cannot give
+
+
+def _only_holds(segments: pd.Series, allowed: ArrayLike) -> Flags:
+    "Whether all of each track's segments have one of the `allowed` values, to float32 precision."
+    values, which = np.unique(as_floats(torch.cat(segments.tolist())), return_inverse=True)
+    wanted = np.r_[-np.inf, np.sort(as_floats(allowed), axis=None), np.inf]
+    above = np.searchsorted(wanted, values)
+    found = np.minimum(wanted[above] - values, values - wanted[above - 1]) <= 1e-6 * values
+    lengths = segments.map(torch.numel).to_numpy()
+    return np.asarray(np.logical_and.reduceat(found[which], lengths.cumsum() - lengths))

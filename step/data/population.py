@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SUBSTEPS', 'simulate_population']
 
-# %% ../../nbs/01_data/20_population.ipynb #07e66601
+# %% ../../nbs/01_data/20_population.ipynb #c44ca7f2
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,15 +14,78 @@ from numba import njit
 from numpy.typing import ArrayLike
 from scipy.linalg import expm
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Flags, Floats, Ints
 from ..core.errors import InputError
 from .camera import expose
-from .processes import fractional_noise
+from .processes import directions, fractional_noise
 
-# %% ../../nbs/01_data/20_population.ipynb #107de8b8
+# %% ../../nbs/01_data/20_population.ipynb #5b757830
 SUBSTEPS = 4
 _FIELD = 20.0  # The side of the field of view.
 _DEPTHS = 5  # Molecules fill this many focal depths, and the top joins the bottom.
+
+
+def simulate_population(
+    D: Sequence[float],  # of each state
+    fractions: Sequence[float] | None = None,  # at a molecule's birth; the steady state of `rates` if left out
+    rates: ArrayLike | None = None,  # per unit time, from × to; the diagonal is ignored
+    *,
+    n_points: int = 10_000,  # about this many are recorded
+    dt: float = 0.01,  # time between frames
+    alpha: Sequence[float] | None = None,  # of each state
+    localization_error: float = 0.03,  # standard deviation on each axis
+    exposure: float = 0.0,  # open-shutter time
+    focal_depth: float | None = None,  # thickness of the slab that is seen; by default nothing is lost
+    lifetime: float = 10.0,  # mean frames until bleaching
+    missing: float = 0.0,  # share of points that the tracker bridges
+    linking_radius: float = np.inf,  # a longer step starts a new track
+    wrong_links: float = 0.0,  # share of steps
+    dim: int = 2,  # axes that are recorded
+    seed: int | None = None,  # None differs from run to run
+) -> pd.DataFrame:
+    "A table of `track`, `frame`, coordinates and the true `state` in the middle of the step that follows."
+    if wrong_links and not np.isfinite(linking_radius):
+        raise InputError("wrong_links needs a finite linking_radius.")
+    rng = np.random.default_rng(seed)
+    start, generator = _chain(fractions, rates, len(D))
+    frames = rng.geometric(1 / lifetime, max(1, round(n_points * (_DEPTHS if focal_depth else 1) / lifetime)))
+    offsets = np.r_[0, np.cumsum(frames + 1)] * SUBSTEPS
+    move = expm(generator * dt / SUBSTEPS).cumsum(axis=1)
+    states = _walk_states(offsets, start.cumsum(), move, rng.random(offsets[-1]))
+    path, roughness = _move(states, np.array(D) * dt, alpha, dim + 1, rng)  # one more axis leaves the focus
+
+    molecule = np.repeat(np.arange(len(frames)), frames)
+    centres = (np.arange(len(molecule)) + molecule) * SUBSTEPS + SUBSTEPS // 2
+    widths = np.full(len(centres), SUBSTEPS * exposure / dt)
+    seen = expose(path, roughness, centres, widths, rng.standard_normal((len(centres), dim + 1)))
+    seen += (rng.random((len(frames), dim + 1)) - path[offsets[:-1]] / _FIELD)[molecule] * _FIELD
+    in_focus = np.ones(len(seen), bool)
+    if focal_depth:
+        in_focus = (seen[:, -1] / focal_depth + _DEPTHS * rng.random(len(frames))[molecule]) % _DEPTHS < 1
+    positions = seen[:, :dim] + rng.normal(0, localization_error, (len(seen), dim))
+    starts = np.r_[True, (np.diff(molecule) > 0) | ~in_focus[:-1]]
+    track, positions = _link(positions, starts, linking_radius, wrong_links, rng)
+
+    births = rng.integers(0, max(n_points // 5, 1), len(frames)) - offsets[:-1] // SUBSTEPS
+    table = pd.DataFrame({"track": track, "frame": births[molecule] + centres // SUBSTEPS})
+    table[list("xyz"[:dim])] = positions
+    table["state"] = states[centres + SUBSTEPS // 2]
+    table = table[in_focus & (rng.random(len(seen)) >= missing)].reset_index(drop=True)
+    return table.assign(track=pd.factorize(table["track"])[0])
+
+# %% ../../nbs/01_data/20_population.ipynb #e7a365d0
+def _chain(fractions: Sequence[float] | None, rates: ArrayLike | None, n_states: int) -> tuple[Floats, Floats]:
+    "The shares of the states at birth, and the matrix Q."
+    matrix = np.zeros((n_states, n_states)) if rates is None else np.array(rates, float)
+    if matrix.shape != (n_states, n_states) or (matrix[~np.eye(n_states, dtype=bool)] < 0).any():
+        raise InputError(f"rates must be a {n_states} × {n_states} matrix, from × to, of rates that are not negative.")
+    generator = matrix - np.diag(matrix.sum(axis=1))
+    if fractions is None:
+        balance = np.vstack([generator.T, np.ones(n_states)])
+        return np.asarray(np.linalg.lstsq(balance, np.eye(n_states + 1)[-1], rcond=None)[0]), generator
+    if len(fractions) != n_states or min(fractions) < 0 or not np.isclose(sum(fractions), 1):
+        raise InputError(f"fractions must be {n_states} shares, one for each D, that add up to 1.")
+    return np.array(fractions, float), generator
 
 
 @njit(cache=True)
@@ -36,85 +99,25 @@ def _walk_states(offsets: Ints, start: Floats, move: Floats, uniform: Floats) ->
             ladder = move[states[node]]
     return states
 
-
-def _generator(rates: ArrayLike | None, n_states: int) -> Floats:
-    matrix = np.zeros((n_states, n_states)) if rates is None else np.array(rates, float)
-    if matrix.shape != (n_states, n_states) or (matrix[~np.eye(n_states, dtype=bool)] < 0).any():
-        raise InputError(f"rates must be a {n_states} × {n_states} matrix, from × to, of rates that are not negative.")
-    return np.asarray(matrix - np.diag(matrix.sum(axis=1)))
-
-
-def _shares(fractions: Sequence[float] | None, generator: Floats) -> Floats:
-    n_states = len(generator)
-    if fractions is None:
-        balance = np.vstack([generator.T, np.ones(n_states)])
-        return np.asarray(np.linalg.lstsq(balance, np.eye(n_states + 1)[-1], rcond=None)[0])
-    if len(fractions) != n_states or min(fractions) < 0 or not np.isclose(sum(fractions), 1):
-        raise InputError(f"fractions must be {n_states} shares, one for each D, that add up to 1.")
-    return np.array(fractions, float)
-
-# %% ../../nbs/01_data/20_population.ipynb #8dc7181a
-def simulate_population(
-    D: Sequence[float],  # of each state
-    fractions: Sequence[float] | None = None,  # at a molecule's birth; the steady state of `rates` if left out
-    rates: ArrayLike | None = None,  # per unit time, from × to; the diagonal is ignored
-    *,
-    n_points: int = 10_000,  # about this many are recorded
-    dt: float = 0.01,
-    alpha: Sequence[float] | None = None,  # of each state
-    localization_error: float = 0.03,
-    exposure: float = 0.0,
-    focal_depth: float | None = None,
-    lifetime: float = 10.0,  # mean frames until bleaching
-    missing: float = 0.0,  # share of points that the tracker bridges
-    linking_radius: float = np.inf,
-    wrong_links: float = 0.0,  # share of steps
-    dim: int = 2,
-    seed: int | None = None,
-) -> pd.DataFrame:
-    "A table of `track`, `frame`, coordinates and the true `state` in the middle of the step that follows."
-    if wrong_links and not np.isfinite(linking_radius):
-        raise InputError("wrong_links needs a finite linking_radius.")
-    rng = np.random.default_rng(seed)
-    generator = _generator(rates, len(D))
-    frames = rng.geometric(1 / lifetime, max(1, round(n_points * (_DEPTHS if focal_depth else 1) / lifetime)))
-    offsets = np.r_[0, np.cumsum(frames + 1)] * SUBSTEPS
-    move = expm(generator * dt / SUBSTEPS).cumsum(axis=1)
-    states = _walk_states(offsets, _shares(fractions, generator).cumsum(), move, rng.random(offsets[-1]))
-
+# %% ../../nbs/01_data/20_population.ipynb #33de7b9f
+def _move(
+    states: Ints, D: Floats, alpha: Sequence[float] | None, dim: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    "The position at each substep and the deviation of the move that follows, for a `D` per frame."
     exponents = np.ones(len(D)) if alpha is None else np.array(alpha, float)
-    roughness = np.sqrt(2 * np.array(D) * dt / SUBSTEPS**exponents)[states]
-    noise = rng.standard_normal((len(states), dim + 1))
+    roughness = np.sqrt(2 * D / SUBSTEPS**exponents)[states]
+    noise = rng.standard_normal((len(states), dim))
     for state in np.flatnonzero(exponents != 1):
-        correlated = fractional_noise(exponents[[state]], len(states), dim + 1, rng)[0].T
-        noise[states == state] = correlated[states == state]
+        noise[states == state] = fractional_noise(exponents[[state]], len(states), dim, rng)[0].T[states == state]
     moves = noise * roughness[:, None]
-    path = np.cumsum(moves, axis=0) - moves
+    return np.cumsum(moves, axis=0) - moves, roughness
 
-    molecule = np.repeat(np.arange(len(frames)), frames)
-    centres = (np.arange(len(molecule)) + molecule) * SUBSTEPS + SUBSTEPS // 2
-    widths = np.full(len(centres), SUBSTEPS * exposure / dt)
-    seen = expose(path, roughness, centres, widths, rng.standard_normal((len(centres), dim + 1)))
-    seen += (rng.random((len(frames), dim + 1)) - path[offsets[:-1]] / _FIELD)[molecule] * _FIELD
-    in_focus = np.ones(len(seen), bool)
-    if focal_depth:
-        in_focus = (seen[:, -1] / focal_depth + _DEPTHS * rng.random(len(frames))[molecule]) % _DEPTHS < 1
-    positions = seen[:, :dim] + rng.normal(0, localization_error, (len(seen), dim))
 
-    too_far = np.linalg.norm(np.diff(positions, axis=0), axis=1) > linking_radius
-    starts = np.r_[True, (np.diff(molecule) > 0) | ~in_focus[:-1] | too_far]
-    wrong = np.flatnonzero(~starts & (rng.random(len(seen)) < wrong_links))
-    jumps = rng.standard_normal((len(wrong), dim + 2))  # A sphere, less two of its axes, fills a ball evenly.
-    jumps = linking_radius * jumps[:, :dim] / np.linalg.norm(jumps, axis=1, keepdims=True)
-    shifts = np.zeros_like(positions)
-    shifts[wrong] = jumps - (positions[wrong] - positions[wrong - 1])
-    track = np.cumsum(starts) - 1
-    shifts = np.cumsum(shifts, axis=0)
-    positions += shifts - shifts[starts][track]
-
-    births = rng.integers(0, max(n_points // 5, 1), len(frames)) - offsets[:-1] // SUBSTEPS
-    table = pd.DataFrame({"track": track, "frame": births[molecule] + centres // SUBSTEPS})
-    table[list("xyz"[:dim])] = positions
-    table["state"] = states[centres + SUBSTEPS // 2]
-    table = table[in_focus & (rng.random(len(seen)) >= missing)].reset_index(drop=True)
-    return table.assign(track=pd.factorize(table["track"])[0])
+def _link(seen: Floats, starts: Flags, radius: float, p_wrong: float, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    "Each point's track, and its position after wrong links."
+    starts = starts | np.r_[True, np.linalg.norm(np.diff(seen, axis=0), axis=1) > radius]
+    wrong, shifts = np.flatnonzero(~starts & (rng.random(len(seen)) < p_wrong)), np.zeros_like(seen)
+    # A sphere, less two of its axes, fills a ball evenly.
+    shifts[wrong] = radius * directions(len(wrong), seen.shape[1] + 2, rng)[:, :-2] - (seen[wrong] - seen[wrong - 1])
+    track, shifts = np.cumsum(starts) - 1, np.cumsum(shifts, axis=0)
+    return track, seen + (shifts - shifts[starts][track])
