@@ -15,24 +15,13 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Flags, Floats, Ints, as_floats
 from ..core.errors import InputError
 
-# %% ../../nbs/08_baselines/01_changes.ipynb #6d5e9456
+# %% ../../nbs/08_baselines/01_changes.ipynb #46fc16a8
 def get_displacements(x: ArrayLike) -> Floats:
     "The T − 1 step lengths of a track `[dim, T]`, or of a batch `[N, dim, T]`."
     track = np.atleast_2d(as_floats(x))
     if track.shape[-2] > 3:
         raise InputError(f"Expected a track [dim, T], but got shape {track.shape}. Transpose a [T, dim] array.")
     return np.asarray(np.linalg.norm(np.diff(track), axis=-2))
-
-
-def _checked_signal(x: ArrayLike, pen: float) -> Floats:
-    signal = as_floats(x)
-    if signal.ndim not in (1, 2):
-        raise InputError(f"Expected a signal [T] or [T, channels], but got shape {signal.shape}.")
-    if not np.isfinite(signal).all():
-        raise InputError("The signal holds NaN or infinity. The log of a zero step does that: add a small floor first.")
-    if not pen > 0:
-        raise InputError(f"pen={pen} must be positive.")
-    return np.ascontiguousarray(signal[:, None] if signal.ndim == 1 else signal)
 
 
 def ruptures_cp(x: ArrayLike, pen: float = 1, **kwargs: Any) -> list[int]:
@@ -47,7 +36,26 @@ def ruptures_cp(x: ArrayLike, pen: float = 1, **kwargs: Any) -> list[int]:
         )
     return [int(change) for change in detector.fit_predict(signal, pen=pen)[:-1]]
 
-# %% ../../nbs/08_baselines/01_changes.ipynb #e7338575
+
+def _checked_signal(x: ArrayLike, pen: float) -> Floats:
+    signal = as_floats(x)
+    if signal.ndim not in (1, 2):
+        raise InputError(f"Expected a signal [T] or [T, channels], but got shape {signal.shape}.")
+    if not np.isfinite(signal).all():
+        raise InputError("The signal holds NaN or infinity. The log of a zero step does that: add a small floor first.")
+    if not pen > 0:
+        raise InputError(f"pen={pen} must be positive.")
+    return np.ascontiguousarray(signal[:, None] if signal.ndim == 1 else signal)
+
+# %% ../../nbs/08_baselines/01_changes.ipynb #25e54649
+def segment_starts(signal: ArrayLike, offsets: ArrayLike, pen: float = 1, min_size: int = 2) -> Flags:
+    "Marks the first point of every segment of `min_size` or more. A signal too short for a change is one segment."
+    values, bounds = _checked_signal(signal, pen), np.asarray(offsets, dtype=np.int64)
+    if len(bounds) < 2 or bounds[0] != 0 or bounds[-1] != len(values) or (np.diff(bounds) < 0).any() or min_size < 1:
+        raise InputError(f"offsets must rise from 0 to {len(values)}, and min_size must be at least 1.")
+    return np.asarray(_pelt(values, bounds, float(pen), int(min_size)))
+
+
 @njit(cache=True)
 def _pelt(signal: Floats, offsets: Ints, pen: float, min_size: int) -> Flags:
     starts = np.zeros(len(signal), dtype=np.bool_)
@@ -78,11 +86,3 @@ def _pelt(signal: Floats, offsets: Ints, pen: float, min_size: int) -> Flags:
             n = previous[n]
             starts[first + n] = True
     return starts
-
-
-def segment_starts(signal: ArrayLike, offsets: ArrayLike, pen: float = 1, min_size: int = 2) -> Flags:
-    "Marks the first point of every segment. A signal too short for a change is one segment."
-    values, bounds = _checked_signal(signal, pen), np.asarray(offsets, dtype=np.int64)
-    if len(bounds) < 2 or bounds[0] != 0 or bounds[-1] != len(values) or (np.diff(bounds) < 0).any() or min_size < 1:
-        raise InputError(f"offsets must rise from 0 to {len(values)}, and min_size must be at least 1.")
-    return np.asarray(_pelt(values, bounds, float(pen), int(min_size)))

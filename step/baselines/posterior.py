@@ -17,87 +17,10 @@ from scipy.ndimage import convolve1d, maximum_filter1d
 from ..core.arrays import Flags, Floats, as_floats
 from ..core.errors import InputError
 
-# %% ../../nbs/08_baselines/02_posterior.ipynb #ecdaf543
-def _change_prior(most: int, n_points: int, min_length: int) -> tuple[Floats, Floats]:
-    left, t = np.arange(most + 1)[:, None], np.arange(n_points + 1)
-    high = n_points - min_length * left
-    room = high - (t + min_length)
-    opening = np.where(room > 0, 1 / np.maximum(room, 1) ** np.minimum(left, 2), 0)
-    closing = np.where(t < high, np.where(left > 1, 2 * (high - t) - 1, 1), 0).astype(float)
-    opening[0], closing[0] = room[0] >= 0, t == n_points
-    return opening, closing
+# %% ../../nbs/08_baselines/02_posterior.ipynb #2e62965b
+_WORTH_A_GUESS = 0.46  # a guess raises the expected Jaccard index J if it hits with probability J / (1 + J)
 
-# %% ../../nbs/08_baselines/02_posterior.ipynb #8a91f2fc
-@njit(cache=True, fastmath={"reassoc", "contract"})
-def _smooth(
-    likelihood: Floats,  # `[N, T, cells]`
-    initial: Floats,  # prior of each number of changes
-    opening: Floats,
-    closing: Floats,
-    min_length: int,
-    levels: Floats,
-) -> tuple[Floats, Floats]:
-    "Quantiles `[N, T, levels]` in cells, and the probability of a change `[N, T]`. NaN where the prior cannot fit."
-    n_tracks, n, cells = likelihood.shape
-    n_counts = len(initial)
-    quantiles, p_change = np.full((n_tracks, n, len(levels)), np.nan), np.zeros((n_tracks, n))
-    window = np.zeros((n + 1, cells))  # likelihood of the shortest segment from each point
-    before, after = np.zeros((n + 1, n_counts, cells)), np.zeros((n + 1, n_counts, cells))
-    entering, leaving = np.zeros((n + 1, n_counts)), np.zeros((n + 1, n_counts))
-    flow, share = np.zeros((n + 1, cells)), np.zeros(cells)
-    for track in range(n_tracks):
-        step = likelihood[track]
-        for t in range(n - min_length + 1):
-            window[t] = 1 / cells
-            for later in range(t, t + min_length):
-                for g in range(cells):
-                    window[t, g] *= step[later, g]
 
-        entering[0] = initial * opening[:, 0]
-        for t in range(min_length, n + 1):
-            for k in range(n_counts):
-                new, total = entering[t - min_length, k], 0.0
-                for g in range(cells):
-                    before[t, k, g] = before[t - 1, k, g] * step[t - 1, g] + new * window[t - min_length, g]
-                    total += before[t, k, g]
-                if k:
-                    entering[t, k - 1] = total * closing[k, t] * opening[k - 1, t]
-        evidence = before[n, 0].sum()
-        if not 1e-280 < evidence < 1e280:
-            continue
-
-        flow[:] = 0
-        after[n, 0] = 1 / evidence
-        for t in range(n - 1, -1, -1):
-            for k in range(n_counts):
-                if t + min_length <= n:
-                    new, total = entering[t, k], 0.0
-                    for g in range(cells):
-                        ahead = window[t, g] * after[t + min_length, k, g]
-                        flow[t, g] += new * ahead
-                        total += ahead
-                    p_change[track, t] += new * total
-                    if k + 1 < n_counts:
-                        leaving[t, k + 1] = total * opening[k, t] * closing[k + 1, t]
-                stop = leaving[t, k]
-                for g in range(cells):
-                    after[t, k, g] = stop + step[t, g] * after[t + 1, k, g]
-                    flow[t, g] -= stop * before[t, k, g]
-        p_change[track, 0] = 0
-
-        share[:] = 0
-        for t in range(n):
-            for g in range(cells):
-                share[g] += flow[t, g]
-            cell, below = 0, 0.0
-            for q in range(len(levels)):
-                while cell < cells - 1 and below + share[cell] < levels[q]:
-                    below += share[cell]
-                    cell += 1
-                quantiles[track, t, q] = cell + (levels[q] - below) / share[cell]
-    return quantiles, p_change
-
-# %% ../../nbs/08_baselines/02_posterior.ipynb #63eb1772
 @dataclass(frozen=True)
 class BrownianPosterior:
     "For each point `[N, T]`: the median D per frame, its central 90% interval, and the probability of a change."
@@ -111,15 +34,14 @@ class BrownianPosterior:
         "Marks `[N, T]` the guesses that are likely enough to lie closer than `threshold` to a change."
         p_hit = convolve1d(self.p_change, np.ones(2 * threshold - 1), mode="constant")
         merit = p_hit + self.p_change / 10  # among equally safe guesses, take the likeliest frame
-        # A guess raises the expected Jaccard index J if it hits with probability J / (1 + J).
-        return np.asarray((merit == maximum_filter1d(merit, 4 * threshold - 1)) & (p_hit > 0.46))
+        return np.asarray((merit == maximum_filter1d(merit, 4 * threshold - 1)) & (p_hit > _WORTH_A_GUESS))
 
-
+# %% ../../nbs/08_baselines/02_posterior.ipynb #90a64e55
 def brownian_posterior(
     positions: ArrayLike,  # `[N, T, dim]`
     n_changes: Sequence[int] = (1, 2, 3, 4),  # equally likely
-    D_range: tuple[float, float] = (1e-3, 1e3),
-    min_length: int = 10,
+    D_range: tuple[float, float] = (1e-3, 1e3),  # of the log-uniform prior
+    min_length: int = 10,  # points in the shortest segment
     n_cells: int = 150,  # in the grid of log D
 ) -> BrownianPosterior:
     "The posterior of piecewise Brownian motion, summed over every segmentation."
@@ -141,13 +63,23 @@ def brownian_posterior(
     for first in range(0, len(tracks), 16):
         rows = slice(first, first + 16)
         likelihood = _likelihood((np.diff(tracks[rows], axis=1) ** 2).sum(2), log_D, dim)
-        quantiles[rows], p_change[rows] = _smooth(likelihood, *prior, min_length, np.array([0.05, 0.5, 0.95]))
+        quantiles[rows], p_change[rows] = _smooth(likelihood, *prior, min_length)
     if (unfit := np.isnan(quantiles[:, 0, 0])).any():
         raise InputError(f"Track {unfit.argmax()} is impossible under this prior. Widen n_changes or D_range.")
-    D = np.exp(lowest + width * quantiles)
-    return BrownianPosterior(D[..., 0], D[..., 1], D[..., 2], p_change)
+    low, median, high = np.exp(lowest + width * np.moveaxis(quantiles, -1, 0))
+    return BrownianPosterior(low, median, high, p_change)
 
+# %% ../../nbs/08_baselines/02_posterior.ipynb #ecdaf543
+def _change_prior(most: int, n_points: int, min_length: int) -> tuple[Floats, Floats]:
+    left, t = np.arange(most + 1)[:, None], np.arange(n_points + 1)
+    high = n_points - min_length * left
+    room = high - (t + min_length)
+    opening = np.where(room > 0, 1 / np.maximum(room, 1) ** np.minimum(left, 2), 0)
+    closing = np.where(t < high, np.where(left > 1, 2 * (high - t) - 1, 1), 0).astype(float)
+    opening[0], closing[0] = room[0] >= 0, t == n_points
+    return opening, closing
 
+# %% ../../nbs/08_baselines/02_posterior.ipynb #9f1229a4
 def _likelihood(squares: Floats, log_D: Floats, dim: int) -> Floats:
     "Of each step in each cell, scaled so that products along the true path stay near 1. The last point has no step."
     best = np.clip(squares / (2 * dim), *np.exp(log_D[[0, -1]]))
@@ -156,3 +88,66 @@ def _likelihood(squares: Floats, log_D: Floats, dim: int) -> Floats:
     terms[:, :-1] = np.stack([squares, np.ones_like(squares), offset], axis=-1)
     exponent = terms @ np.stack([-np.exp(-log_D) / 4, -dim / 2 * log_D, np.ones_like(log_D)])
     return np.asarray(np.exp(np.maximum(exponent, -700, out=exponent), out=exponent))
+
+# %% ../../nbs/08_baselines/02_posterior.ipynb #ad85f383
+@njit(cache=True, fastmath={"reassoc", "contract"})
+def _forward(step: Floats, initial: Floats, opening: Floats, closing: Floats, shortest: int) -> tuple[Floats, ...]:
+    "From one track's likelihoods `[T, cells]` and the prior of each number of changes."
+    (n, cells), n_counts = step.shape, len(initial)
+    window = np.full((n + 1, cells), 1 / cells)  # likelihood of the shortest segment from each point
+    for t in range(n - shortest + 1):
+        for later in range(t, t + shortest):
+            for g in range(cells):
+                window[t, g] *= step[later, g]
+    before, entering = np.zeros((n + 1, n_counts, cells)), np.zeros((n + 1, n_counts))
+    entering[0] = initial * opening[:, 0]
+    for t in range(shortest, n + 1):
+        for k in range(n_counts):
+            new, total = entering[t - shortest, k], 0.0
+            for g in range(cells):
+                before[t, k, g] = before[t - 1, k, g] * step[t - 1, g] + new * window[t - shortest, g]
+                total += before[t, k, g]
+            if k:
+                entering[t, k - 1] = total * closing[k, t] * opening[k - 1, t]
+    return window, before, entering
+
+# %% ../../nbs/08_baselines/02_posterior.ipynb #39ee58c7
+@njit(cache=True, fastmath={"reassoc", "contract"})
+def _smooth(likelihood: Floats, initial: Floats, opening: Floats, closing: Floats, shortest: int) -> tuple[Floats, ...]:
+    "Quantiles `[N, T, 3]` in cells, and the probability of a change `[N, T]`. NaN where the prior cannot fit."
+    (n_tracks, n, cells), n_counts = likelihood.shape, len(initial)
+    quantiles, p_change = np.full((n_tracks, n, 3), np.nan), np.zeros((n_tracks, n))
+    after, leaving = np.zeros((n + 1, n_counts, cells)), np.zeros((n + 1, n_counts))
+    for track in range(n_tracks):
+        step, flow = likelihood[track], np.zeros((n, cells))
+        window, before, entering = _forward(step, initial, opening, closing, shortest)
+        evidence = before[n, 0].sum()
+        if not 1e-280 < evidence < 1e280:  # beyond what float64 holds safely
+            continue
+        after[n, 0] = 1 / evidence
+        for t in range(n - 1, -1, -1):
+            for k in range(n_counts):
+                if t + shortest <= n:
+                    new, total = entering[t, k], 0.0
+                    for g in range(cells):
+                        ahead = window[t, g] * after[t + shortest, k, g]
+                        flow[t, g] += new * ahead
+                        total += ahead
+                    p_change[track, t] += new * total
+                    if k + 1 < n_counts:
+                        leaving[t, k + 1] = total * opening[k, t] * closing[k + 1, t]
+                stop = leaving[t, k]
+                for g in range(cells):
+                    after[t, k, g] = stop + step[t, g] * after[t + 1, k, g]
+                    flow[t, g] -= stop * before[t, k, g]
+        p_change[track, 0], share = 0, np.zeros(cells)
+        for t in range(n):
+            for g in range(cells):
+                share[g] += flow[t, g]
+            cell, below = 0, 0.0
+            for q, level in enumerate((0.05, 0.5, 0.95)):
+                while cell < cells - 1 and below + share[cell] < level:
+                    below += share[cell]
+                    cell += 1
+                quantiles[track, t, q] = cell + (level - below) / share[cell]
+    return quantiles, p_change

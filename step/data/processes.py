@@ -30,7 +30,7 @@ def has_exponent(process: ArrayLike, alpha: ArrayLike) -> Flags:
     above, up_to = np.array([[0, 0, 0, 1, 0], [1, 1, np.nextafter(2, 0), 2, 2]])[:, process]
     return np.asarray((alpha > above) & (alpha <= up_to))
 
-# %% ../../nbs/01_data/01_processes.ipynb #2b63a6df
+# %% ../../nbs/01_data/01_processes.ipynb #68db0fbd
 def simulate_processes(
     process: ArrayLike,  # `[N]` indices into `PROCESSES`
     alpha: ArrayLike,  # `[N]`, or one for all
@@ -56,10 +56,10 @@ def process_steps(
             "Use an alpha in (0, 1] for ATTM and CTRW, (0, 2) for FBM, (1, 2] for LW and (0, 2] for SBM."
         )
     steps = np.empty((len(process), dim, n_points - 1))
-    attm, ctrw = (partial(draw, andi_3d=andi_3d and dim == 3) for draw in (_attm, _ctrw))
-    for index, draw in enumerate((attm, ctrw, fractional_noise, _lw, _sbm)):
-        if (rows := process == index).any():
-            steps[rows] = draw(alpha[rows], n_points - 1, dim, rng)
+    as_andi = andi_3d and dim == 3
+    draws = partial(_attm, andi_3d=as_andi), partial(_ctrw, andi_3d=as_andi), fractional_noise, _lw, _sbm
+    for index in np.unique(process):
+        steps[process == index] = draws[index](alpha[process == index], n_points - 1, dim, rng)
     return steps
 
 # %% ../../nbs/01_data/01_processes.ipynb #00a45d39

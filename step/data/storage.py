@@ -56,7 +56,37 @@ def save_dataset(dataset: pd.DataFrame, path: str | Path) -> Path:
         _ArrayPickler(file, protocol=4).dump(stamped)
     return path
 
-# %% ../../nbs/01_data/03_storage.ipynb #1b287fb5
+# %% ../../nbs/01_data/03_storage.ipynb #535e4d21
+def load_dataset(
+    n_change: int | str = 1,  # changes in a track, or text such as "1_to_4"
+    max_t: int = 200,  # points in a track
+    dim: int = 1,  # of the tracks
+    name: str = "",  # the end of the file's name
+    path: str | Path | None = None,  # a file, or the folder to look in; `DATA_PATH` by default
+    bm: bool = False,  # a Brownian data set
+) -> pd.DataFrame:
+    "The data set that `save_dataset` or `DataFrame.to_pickle` wrote."
+    file = dataset_file(path, (get_bmds_fname if bm else get_andids_fname)(n_change, max_t, dim, name))
+    advice = f"Make one with create_{'bm' if bm else 'andi'}_segmentation_dataset"
+    if not file.is_file():
+        present = ", ".join(sorted(other.name for other in file.parent.glob("*.pkl"))[:8]) or "none"
+        raise InputError(
+            f"There is no data set {file}. {advice}, or change n_change, max_t, dim, name, bm or path. "
+            f"Data sets in that folder: {present}."
+        )
+    try:
+        with file.open("rb") as stream:
+            dataset = _DataUnpickler(stream).load()
+    except Exception as error:  # a damaged pickle can raise anything
+        reason = error if isinstance(error, InputError | OSError) else "it is damaged, or holds more than data"
+        raise InputError(f"Refused {file}: {reason}. {advice}.") from error
+    if not isinstance(dataset, pd.DataFrame) or not set(COLUMNS) <= set(dataset.columns):
+        raise InputError(f"{file} is not a table with the columns {', '.join(COLUMNS)}. {advice}.")
+    if dataset.attrs.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise InputError(f"{file} has a format version that this STEP does not read. Upgrade STEP.")
+    return dataset
+
+# %% ../../nbs/01_data/03_storage.ipynb #3db9df51
 _NUMPY_CORE = {"multiarray": "_reconstruct scalar", "numeric": "_frombuffer"}
 _ADMITTED = {
     "builtins": "slice bytearray",
@@ -88,33 +118,3 @@ class _DataUnpickler(pickle.Unpickler):
         if name not in _ADMITTED.get(module, "").split():
             raise InputError(f"it refers to {module}.{name}, which is not data and was not run")
         return super().find_class(module, name)
-
-
-def load_dataset(
-    n_change: int | str = 1,
-    max_t: int = 200,
-    dim: int = 1,
-    name: str = "",
-    path: str | Path | None = None,  # a file, or the folder to look in; `DATA_PATH` by default
-    bm: bool = False,  # a Brownian data set
-) -> pd.DataFrame:
-    "The data set that `save_dataset` or `DataFrame.to_pickle` wrote."
-    file = dataset_file(path, (get_bmds_fname if bm else get_andids_fname)(n_change, max_t, dim, name))
-    advice = f"Make one with create_{'bm' if bm else 'andi'}_segmentation_dataset"
-    if not file.is_file():
-        present = ", ".join(sorted(other.name for other in file.parent.glob("*.pkl"))[:8]) or "none"
-        raise InputError(
-            f"There is no data set {file}. {advice}, or change n_change, max_t, dim, name, bm or path. "
-            f"Data sets in that folder: {present}."
-        )
-    try:
-        with file.open("rb") as stream:
-            dataset = _DataUnpickler(stream).load()
-    except Exception as error:  # a damaged pickle can raise anything
-        reason = error if isinstance(error, InputError | OSError) else "it is damaged, or holds more than data"
-        raise InputError(f"Refused {file}: {reason}. {advice}.") from error
-    if not isinstance(dataset, pd.DataFrame) or not set(COLUMNS) <= set(dataset.columns):
-        raise InputError(f"{file} is not a table with the columns {', '.join(COLUMNS)}. {advice}.")
-    if dataset.attrs.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise InputError(f"{file} has a format version that this STEP does not read. Upgrade STEP.")
-    return dataset

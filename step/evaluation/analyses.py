@@ -20,7 +20,7 @@ from ..core.progress import progress_bar
 from .methods import Prediction, Sample, changing_sample, even_sample, run_methods
 from .scores import evaluate_changes, jaccard_index
 
-# %% ../../nbs/14_evaluation/03_analyses.ipynb #8ea015de
+# %% ../../nbs/14_evaluation/03_analyses.ipynb #cab0a5db
 _Predictions = Mapping[str, Prediction]
 
 PUBLISHED = {
@@ -32,42 +32,6 @@ PUBLISHED = {
     "mse": 0.68,
     "mse_ruptures": 0.62,
 }
-
-
-def _estimates(predictions: _Predictions) -> Iterator[tuple[str, Sample, Floats]]:
-    return ((name, found.sample, found.D) for name, found in predictions.items() if found.D is not None)
-
-
-def _stacked(tables: Mapping[str, pd.DataFrame], needs: str) -> pd.DataFrame:
-    if not tables:
-        raise InputError(f"None of these methods gives {needs}. Add one that does.")
-    return pd.concat(tables, names=["method"]).reset_index("method").reset_index(drop=True)
-
-
-def _segments(predictions: _Predictions) -> pd.DataFrame:
-    "A row per method and true segment, with the error `summed` over its points, and that of its mean log D."
-    tables = {}
-    for name, sample, D in _estimates(predictions):
-        offsets, ratio = sample.segment_offsets, (D / sample.D).ravel()
-        firsts, lengths = offsets[:-1], np.diff(offsets)
-        # TA-MSD can be negative, and then has no logarithm; it is constant over a segment, so it is its own mean.
-        mean = np.sign(ratio[firsts]) * np.exp(np.add.reduceat(np.log(np.abs(ratio)), firsts) / lengths)
-        tables[name] = pd.DataFrame(
-            {
-                "length": lengths,
-                "D": sample.D.ravel()[firsts],
-                "summed": np.add.reduceat(np.abs(ratio - 1), firsts),
-                "of_mean": np.abs(mean - 1),
-            }
-        )
-        if not np.isfinite(ratio).all():
-            raise InputError(f"{name!r} left some points without a D, so it cannot be scored.")
-    return _stacked(tables, "D")
-
-
-def _pointwise_error(segments: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    totals = segments.assign(n_points=segments["length"]).groupby(by, sort=False)[["summed", "n_points"]].sum()
-    return pd.DataFrame({"error": totals["summed"] / totals["n_points"], "n_points": totals["n_points"]})
 
 # %% ../../nbs/14_evaluation/03_analyses.ipynb #ff23fef1
 def overall_error(predictions: _Predictions) -> pd.DataFrame:
@@ -94,7 +58,52 @@ def error_by_length(predictions: _Predictions, width: int = 10) -> pd.DataFrame:
     table = _pointwise_error(segments, keys).assign(length=segments.groupby(keys)["length"].mean())
     return table.reset_index("method").reset_index(drop=True)
 
-# %% ../../nbs/14_evaluation/03_analyses.ipynb #f957a70b
+# %% ../../nbs/14_evaluation/03_analyses.ipynb #5efef025
+def _estimates(predictions: _Predictions) -> Iterator[tuple[str, Sample, Floats]]:
+    return ((name, found.sample, found.D) for name, found in predictions.items() if found.D is not None)
+
+
+def _stacked(tables: Mapping[str, pd.DataFrame], needs: str) -> pd.DataFrame:
+    if not tables:
+        raise InputError(f"None of these methods gives {needs}. Add one that does.")
+    return pd.concat(tables, names=["method"]).reset_index("method").reset_index(drop=True)
+
+
+def _segments(predictions: _Predictions) -> pd.DataFrame:
+    "A row per method and true segment, with the error `summed` over its points, and that of its mean log D."
+    tables = {}
+    for name, sample, D in _estimates(predictions):
+        offsets, ratio = sample.segment_offsets, (D / sample.D).ravel()
+        firsts, lengths = offsets[:-1], np.diff(offsets)
+        # TA-MSD can be negative, and then has no logarithm; it is constant over a segment, so it is its own mean.
+        mean = np.sign(ratio[firsts]) * np.exp(np.add.reduceat(np.log(np.abs(ratio)), firsts) / lengths)
+        table = pd.DataFrame({"length": lengths, "D": sample.D.ravel()[firsts], "of_mean": np.abs(mean - 1)})
+        tables[name] = table.assign(summed=np.add.reduceat(np.abs(ratio - 1), firsts))
+        if not np.isfinite(ratio).all():
+            raise InputError(f"{name!r} left some points without a D, so it cannot be scored.")
+    return _stacked(tables, "D")
+
+
+def _pointwise_error(segments: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    totals = segments.assign(n_points=segments["length"]).groupby(by, sort=False)[["summed", "n_points"]].sum()
+    return pd.DataFrame({"error": totals["summed"] / totals["n_points"], "n_points": totals["n_points"]})
+
+# %% ../../nbs/14_evaluation/03_analyses.ipynb #76451bee
+def change_scores(predictions: _Predictions) -> pd.DataFrame:
+    "Each method's Jaccard index, and the mean squared error of its hits."
+    return _jaccard(_hits(predictions), ["method"])
+
+
+def jaccard_by_contrast(predictions: _Predictions, width: float = 0.25) -> pd.DataFrame:
+    "The Jaccard index against the `contrast` D₂/D₁, in bins of `width` decades."
+    return _jaccard_by(predictions, "contrast", width).assign(contrast=lambda table: 10 ** table["contrast"])
+
+
+def jaccard_by_position(predictions: _Predictions, width: int = 10) -> pd.DataFrame:
+    "The Jaccard index against the `position` of the change, in bins of `width` frames."
+    return _jaccard_by(predictions, "position", width)
+
+
 def _hits(predictions: _Predictions) -> pd.DataFrame:
     "A row per method and track, with the `contrast` and `position` of the track's first change."
     tables = {}
@@ -110,18 +119,8 @@ def _hits(predictions: _Predictions) -> pd.DataFrame:
 def _jaccard(hits: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     groups = hits.groupby(by, sort=False)
     totals = groups[["sq_error", "tp", "fp", "fn"]].sum()
-    return pd.DataFrame(
-        {
-            "jaccard": jaccard_index(totals["tp"], totals["fp"], totals["fn"]),
-            "mse": totals["sq_error"] / totals["tp"],
-            "n_tracks": groups.size(),
-        }
-    )
-
-
-def change_scores(predictions: _Predictions) -> pd.DataFrame:
-    "Each method's Jaccard index, and the mean squared error of its hits."
-    return _jaccard(_hits(predictions), ["method"])
+    jaccard = jaccard_index(totals["tp"], totals["fp"], totals["fn"])
+    return pd.DataFrame({"jaccard": jaccard, "mse": totals["sq_error"] / totals["tp"], "n_tracks": groups.size()})
 
 
 def _jaccard_by(predictions: _Predictions, column: str, width: float) -> pd.DataFrame:
@@ -131,24 +130,14 @@ def _jaccard_by(predictions: _Predictions, column: str, width: float) -> pd.Data
     hits[column] = (hits[column] // width + 0.5) * width
     return _jaccard(hits, ["method", column]).reset_index()
 
-
-def jaccard_by_contrast(predictions: _Predictions, width: float = 0.25) -> pd.DataFrame:
-    "The Jaccard index against the `contrast` D₂/D₁, in bins of `width` decades."
-    return _jaccard_by(predictions, "contrast", width).assign(contrast=lambda table: 10 ** table["contrast"])
-
-
-def jaccard_by_position(predictions: _Predictions, width: int = 10) -> pd.DataFrame:
-    "The Jaccard index against the `position` of the change, in bins of `width` frames."
-    return _jaccard_by(predictions, "position", width)
-
-# %% ../../nbs/14_evaluation/03_analyses.ipynb #1e65d919
+# %% ../../nbs/14_evaluation/03_analyses.ipynb #065f2273
 def segment_count_sweep(
-    methods: Mapping[str, Any],
+    methods: Mapping[str, Any],  # as for `run_methods`
     n_tracks: int = 2000,  # for each count and length
-    counts: Sequence[int] = range(1, 12),
-    lengths: Sequence[int] = (20, 40, 60),
-    seed: int = 0,
-    progress: bool = True,
+    counts: Sequence[int] = range(1, 12),  # of segments in a track
+    lengths: Sequence[int] = (20, 40, 60),  # of a segment
+    seed: int = 0,  # of the samples
+    progress: bool = True,  # show a bar
 ) -> pd.DataFrame:
     "Each method's `error` and `jaccard` on tracks of `n_segments` segments of one `length`."
     tables = []
@@ -156,9 +145,7 @@ def segment_count_sweep(
         for length, count in product(lengths, counts):
             sample = even_sample(n_tracks, count, length, np.random.default_rng([seed, length, count]))
             predictions = run_methods(methods, sample)
-            table = pd.DataFrame(
-                index=pd.Index(list(methods), name="method"), columns=["error", "jaccard"], dtype=float
-            )
+            table = pd.DataFrame({"error": np.nan, "jaccard": np.nan}, pd.Index(list(methods), name="method"))
             if any(found.D is not None for found in predictions.values()):
                 table["error"] = _segments(predictions).groupby("method")["of_mean"].mean()
             if count > 1 and any(found.changes is not None for found in predictions.values()):
@@ -167,13 +154,13 @@ def segment_count_sweep(
             bar.update()
     return pd.concat(tables, ignore_index=True)
 
-# %% ../../nbs/14_evaluation/03_analyses.ipynb #418cee32
+# %% ../../nbs/14_evaluation/03_analyses.ipynb #fc3a9ed8
 def noise_sweep(
-    methods: Mapping[str, Any],
+    methods: Mapping[str, Any],  # as for `run_methods`
     n_tracks: int = 100,  # for each deviation
     n_deviations: int = 128,  # evenly spaced in log, from 10⁻⁶ to 1
-    seed: int = 0,
-    progress: bool = True,
+    seed: int = 0,  # of the samples
+    progress: bool = True,  # show a bar
 ) -> pd.DataFrame:
     "Each method's relative `error` against a `ratio` of noise to signal, whose `kind` is σ/D or σ/√(2·D·dt)."
     rng, tables = np.random.default_rng(seed), []

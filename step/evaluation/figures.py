@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 
 from ..report.style import alpha_grid, cmap_hist1, colors, fig_size, linewidth
 
-# %% ../../nbs/14_evaluation/04_figures.ipynb #dbe04776
+# %% ../../nbs/14_evaluation/04_figures.ipynb #e4725304
 _Styles = Mapping[str, Mapping[str, Any]] | None
 _Published = Mapping[str, float] | None
 _LABELS = {
@@ -29,29 +29,7 @@ _LABELS = {
     "n_segments": "number of segments",
 }
 
-
-def _panels(n_columns: int, n_rows: int = 1, width: float = 1.2, **shared: Any) -> tuple[Figure, Any]:
-    size = fig_size * width * n_columns, fig_size * 0.85 * n_rows
-    return plt.subplots(n_rows, n_columns, figsize=size, squeeze=False, layout="constrained", **shared)
-
-
-def _lines(ax: Axes, table: pd.DataFrame, x: str, y: str, styles: _Styles, published: _Published = None) -> None:
-    for (name, rows), color in zip(table.groupby("method", sort=False), cycle(colors)):
-        if len(rows := rows.dropna(subset=y).sort_values(x)):
-            style = {"color": color, "linewidth": linewidth, **(styles or {}).get(name, {})}
-            ax.plot(rows[x], rows[y], label=name, **style)
-    for (name, value), dashes in zip((published or {}).items(), cycle(["--", ":", "-."])):
-        ax.axhline(value, color="grey", linestyle=dashes, linewidth=1, label=f"{name}: {value}")
-    ax.set(xlabel=_LABELS.get(x, x), ylabel=_LABELS[y])
-    ax.grid(alpha=alpha_grid)
-
-
-def _with_legend(figure: Figure) -> Figure:
-    lines = {str(line.get_label()): line for ax in figure.axes for line in ax.lines}
-    figure.legend(lines.values(), lines.keys(), loc="outside right center", frameon=False, fontsize="small")
-    return figure
-
-# %% ../../nbs/14_evaluation/04_figures.ipynb #ad1e53b2
+# %% ../../nbs/14_evaluation/04_figures.ipynb #e175d65d
 def plot_histograms(histograms: Mapping[str, pd.DataFrame]) -> Figure:
     "Predicted against true log D, a panel for each method."
     figure, (axes,) = _panels(len(histograms), width=0.75, sharey=True)
@@ -94,7 +72,7 @@ def plot_jaccard(
     left.set(xscale="log", ylim=(0, 1.02))
     return _with_legend(figure)
 
-
+# %% ../../nbs/14_evaluation/04_figures.ipynb #f63c9a48
 def plot_segment_counts(table: pd.DataFrame, styles: _Styles = None) -> Figure:
     "The table of `segment_count_sweep`, a column for each segment length."
     figure, axes = _panels(table["length"].nunique(), 2, width=0.95, sharex=True, sharey="row")
@@ -115,3 +93,25 @@ def plot_noise(table: pd.DataFrame, styles: _Styles = None) -> Figure:
         _lines(ax, rows, "ratio", "error", styles)
         ax.set(xscale="log", yscale="log", xlabel=kind)
     return _with_legend(figure)
+
+# %% ../../nbs/14_evaluation/04_figures.ipynb #6a8fae79
+def _panels(n_columns: int, n_rows: int = 1, width: float = 1.2, **shared: Any) -> tuple[Figure, Any]:
+    size = fig_size * width * n_columns, fig_size * 0.85 * n_rows
+    return plt.subplots(n_rows, n_columns, figsize=size, squeeze=False, layout="constrained", **shared)
+
+
+def _lines(ax: Axes, table: pd.DataFrame, x: str, y: str, styles: _Styles, published: _Published = None) -> None:
+    for (name, rows), color in zip(table.groupby("method", sort=False), cycle(colors)):
+        if len(rows := rows.dropna(subset=y).sort_values(x)):
+            style = {"color": color, "linewidth": linewidth, **(styles or {}).get(name, {})}
+            ax.plot(rows[x], rows[y], label=name, **style)
+    for (name, value), dashes in zip((published or {}).items(), cycle(["--", ":", "-."])):
+        ax.axhline(value, color="grey", linestyle=dashes, linewidth=1, label=f"{name}: {value}")
+    ax.set(xlabel=_LABELS.get(x, x), ylabel=_LABELS[y])
+    ax.grid(alpha=alpha_grid)
+
+
+def _with_legend(figure: Figure) -> Figure:
+    lines = {str(line.get_label()): line for ax in figure.axes for line in ax.lines}
+    figure.legend(lines.values(), lines.keys(), loc="outside right center", frameon=False, fontsize="small")
+    return figure

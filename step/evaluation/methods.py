@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['TAMSD', 'MAXIMUM_LIKELIHOOD', 'RUPTURES', 'Sample', 'changing_sample', 'even_sample', 'Prediction', 'Method',
-           'network', 'run_methods', 'exact_posterior', 'resegment']
+           'run_methods', 'network', 'exact_posterior', 'resegment']
 
 # %% ../../nbs/14_evaluation/02_methods.ipynb #43c70fc7
 from collections.abc import Callable, Mapping, Sequence
@@ -65,7 +65,7 @@ def even_sample(n_tracks: int, n_segments: int, length: int, seed: Seed = 0) -> 
     changes = np.tile(length * np.arange(1, n_segments), (n_tracks, 1))
     return Sample(*brownian_tracks(changes, n_segments * length, 2, np.random.default_rng(seed), _DS))
 
-# %% ../../nbs/14_evaluation/02_methods.ipynb #8e02ad87
+# %% ../../nbs/14_evaluation/02_methods.ipynb #53b055e0
 @dataclass(frozen=True)
 class Prediction:
     "A method's D `[N, T]` and its changes `[N, T]` on `sample`. Either may be missing."
@@ -83,20 +83,19 @@ class Method:
     share: float = 1
 
 
+def run_methods(methods: Mapping[str, Any], sample: Sample) -> dict[str, Prediction]:
+    "Each method's prediction. A value may be a `Method`, or a model that `step.analyze` takes."
+    predictions = {}
+    for name, given in methods.items():
+        method = given if isinstance(given, Method) else network(given)
+        if not 0 < method.share <= 1:
+            raise InputError(f"The share of {name!r} is {method.share}. Use a value above 0, up to 1.")
+        rows = slice(ceil(method.share * len(sample.D)))
+        predictions[name] = method.predict(Sample(sample.positions[rows], sample.D[rows]))
+    return predictions
+
+# %% ../../nbs/14_evaluation/02_methods.ipynb #5a1eba03
 _POINTS_PER_CALL = 2_000_000  # bounds the memory of the result's tables
-
-
-def _analyze(model: Any, points: Floats, offsets: Ints) -> pd.DataFrame:
-    track, found = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)), []
-    for tracks in np.array_split(np.arange(len(offsets) - 1), ceil(len(points) / _POINTS_PER_CALL)):
-        rows = np.arange(offsets[tracks[0]], offsets[tracks[-1] + 1])
-        table = pd.DataFrame(points[rows], columns=list("xyz"[: points.shape[1]]))
-        table = table.assign(track=track[rows], frame=rows - offsets[track[rows]])
-        result = step.analyze(table, model=model, progress=False).points
-        if "D" not in result:
-            raise InputError("This model does not estimate D. Use 'brownian', 'general' or an XResAttn for 'log_D'.")
-        found.append(result[["D", "segment"]])
-    return pd.concat(found)
 
 
 def network(model: Any = "brownian", true_segments: bool = False, share: float = 1) -> Method:
@@ -112,16 +111,17 @@ def network(model: Any = "brownian", true_segments: bool = False, share: float =
     return Method(predict, share)
 
 
-def run_methods(methods: Mapping[str, Any], sample: Sample) -> dict[str, Prediction]:
-    "Each method's prediction. A value may be a `Method`, or a model that `step.analyze` takes."
-    predictions = {}
-    for name, given in methods.items():
-        method = given if isinstance(given, Method) else network(given)
-        if not 0 < method.share <= 1:
-            raise InputError(f"The share of {name!r} is {method.share}. Use a value above 0, up to 1.")
-        rows = slice(ceil(method.share * len(sample.D)))
-        predictions[name] = method.predict(Sample(sample.positions[rows], sample.D[rows]))
-    return predictions
+def _analyze(model: Any, points: Floats, offsets: Ints) -> pd.DataFrame:
+    track, found = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)), []
+    for tracks in np.array_split(np.arange(len(offsets) - 1), ceil(len(points) / _POINTS_PER_CALL)):
+        rows = np.arange(offsets[tracks[0]], offsets[tracks[-1] + 1])
+        table = pd.DataFrame(points[rows], columns=list("xyz"[: points.shape[1]]))
+        table = table.assign(track=track[rows], frame=rows - offsets[track[rows]])
+        result = step.analyze(table, model=model, progress=False).points
+        if "D" not in result:
+            raise InputError("This model does not estimate D. Use 'brownian', 'general' or an XResAttn for 'log_D'.")
+        found.append(result[["D", "segment"]])
+    return pd.concat(found)
 
 # %% ../../nbs/14_evaluation/02_methods.ipynb #1c693d74
 def _on_true_segments(estimate: Callable[[ArrayLike, ArrayLike], Floats]) -> Method:

@@ -19,21 +19,14 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Floats, Ints, as_floats
 from ..core.errors import InputError
 
-# %% ../../nbs/14_evaluation/00_scores.ipynb #860008dc
-def _differences(pred: ArrayLike, true: ArrayLike) -> Floats:
-    ours, theirs = as_floats(pred).squeeze(), as_floats(true).squeeze()
-    if ours.ndim and theirs.ndim and ours.shape != theirs.shape:
-        raise InputError(f"pred has shape {ours.shape} and true has {theirs.shape}. Give one of each per point.")
-    return ours - theirs
-
-
+# %% ../../nbs/14_evaluation/00_scores.ipynb #24712e1a
 def mean_absolute_error(pred: ArrayLike, true: ArrayLike) -> float:
     "The mean of |pred − true|."
     return float(np.abs(_differences(pred, true)).mean())
 
 
 def mean_relative_error(pred: ArrayLike, true: ArrayLike, base: float = 10) -> float:
-    "The mean of |D̂/D − 1|, from the logarithms of both."
+    "The mean of |D̂/D − 1|, from the logarithms of both to this `base`."
     return float(np.abs(float(base) ** _differences(pred, true) - 1).mean())
 
 
@@ -44,15 +37,45 @@ def split_tensor(t: Any, indices: Iterable[Any]) -> list[Any]:
         raise InputError(f"indices must rise, within the {len(t)} entries of the first axis. Got {bounds[1:-1]}.")
     return [t[start:stop] for start, stop in pairwise(bounds)]
 
-# %% ../../nbs/14_evaluation/00_scores.ipynb #8a0a9d19
+
+def _differences(pred: ArrayLike, true: ArrayLike) -> Floats:
+    ours, theirs = as_floats(pred).squeeze(), as_floats(true).squeeze()
+    if ours.ndim and theirs.ndim and ours.shape != theirs.shape:
+        raise InputError(f"pred has shape {ours.shape} and true has {theirs.shape}. Give one of each per point.")
+    return ours - theirs
+
+# %% ../../nbs/14_evaluation/00_scores.ipynb #dfbf8460
+def evaluate_cp_prediction(true: ArrayLike, pred: ArrayLike, changepoint_threshold: float = 5) -> dict[str, Any]:
+    "For one track: the squared errors of the hits (`sq_error`), and the counts `tp`, `fp` and `fn`."
+    wanted, found = (np.sort(as_floats(changes), axis=None) for changes in (true, pred))
+    errors = _match(wanted, np.array([0, len(wanted)]), found, np.array([0, len(found)]), float(changepoint_threshold))
+    hits = errors[~np.isnan(errors)].tolist()
+    return {"sq_error": hits, "tp": len(hits), "fp": len(found) - len(hits), "fn": len(wanted) - len(hits)}
+
+
+def evaluate_changes(true: ArrayLike, pred: ArrayLike, changepoint_threshold: float = 5) -> pd.DataFrame:
+    "The same for masks `[N, T]` that mark the changes: a row per track, with `sq_error` summed over its hits."
+    wanted, found = np.asarray(true, dtype=bool), np.asarray(pred, dtype=bool)
+    if wanted.ndim != 2 or wanted.shape != found.shape:
+        raise InputError(f"Expected two masks of one shape [N, T], but got {wanted.shape} and {found.shape}.")
+    (track, at), n_true, n_pred = np.nonzero(wanted), wanted.sum(1), found.sum(1)
+    true_offsets, pred_offsets = np.r_[0, n_true.cumsum()], np.r_[0, n_pred.cumsum()]
+    guesses = as_floats(np.nonzero(found)[1])
+    errors = _match(as_floats(at), true_offsets, guesses, pred_offsets, float(changepoint_threshold))
+    hit = ~np.isnan(errors)
+    tp, squares = (np.bincount(track[hit], weights, len(wanted)) for weights in (None, errors[hit]))
+    return pd.DataFrame({"sq_error": squares, "tp": tp, "fp": n_pred - tp, "fn": n_true - tp})
+
+
+def jaccard_index(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike) -> Any:
+    "tp / (tp + fp + fn), for numbers or arrays. With nothing to find and nothing found, it is 1."
+    hits = as_floats(tp)
+    total = hits + as_floats(fp) + as_floats(fn)
+    return np.divide(hits, total, out=np.ones_like(total), where=total != 0)[()]
+
+# %% ../../nbs/14_evaluation/00_scores.ipynb #f98351a9
 @njit(cache=True)
-def _match(
-    true: Floats,
-    true_offsets: Ints,
-    pred: Floats,
-    pred_offsets: Ints,
-    threshold: float,
-) -> Floats:
+def _match(true: Floats, true_offsets: Ints, pred: Floats, pred_offsets: Ints, threshold: float) -> Floats:
     "The squared error of each true change, or NaN for a miss. Changes are sorted within each track."
     errors = np.full(len(true), np.nan)
     for track in range(len(true_offsets) - 1):
@@ -74,36 +97,3 @@ def _match(
                 i, j = i - 1, j - 1
                 errors[first + i] = (wanted[i] - found[j]) ** 2
     return errors
-
-
-def evaluate_cp_prediction(true: ArrayLike, pred: ArrayLike, changepoint_threshold: float = 5) -> dict[str, Any]:
-    "For one track: the squared errors of the hits (`sq_error`), and the counts `tp`, `fp` and `fn`."
-    wanted, found = (np.sort(as_floats(changes), axis=None) for changes in (true, pred))
-    errors = _match(wanted, np.array([0, len(wanted)]), found, np.array([0, len(found)]), float(changepoint_threshold))
-    hits = errors[~np.isnan(errors)].tolist()
-    return {"sq_error": hits, "tp": len(hits), "fp": len(found) - len(hits), "fn": len(wanted) - len(hits)}
-
-
-def evaluate_changes(true: ArrayLike, pred: ArrayLike, changepoint_threshold: float = 5) -> pd.DataFrame:
-    "The same for masks `[N, T]` that mark the changes: a row per track, with `sq_error` summed over its hits."
-    wanted, found = np.asarray(true, dtype=bool), np.asarray(pred, dtype=bool)
-    if wanted.ndim != 2 or wanted.shape != found.shape:
-        raise InputError(f"Expected two masks of one shape [N, T], but got {wanted.shape} and {found.shape}.")
-    (track, at), n_true, n_pred = np.nonzero(wanted), wanted.sum(1), found.sum(1)
-    errors = _match(
-        at.astype(float),
-        np.r_[0, n_true.cumsum()],
-        np.nonzero(found)[1].astype(float),
-        np.r_[0, n_pred.cumsum()],
-        float(changepoint_threshold),
-    )
-    hit = ~np.isnan(errors)
-    tp, squares = (np.bincount(track[hit], weights, len(wanted)) for weights in (None, errors[hit]))
-    return pd.DataFrame({"sq_error": squares, "tp": tp, "fp": n_pred - tp, "fn": n_true - tp})
-
-
-def jaccard_index(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike) -> Any:
-    "tp / (tp + fp + fn), for numbers or arrays. With nothing to find and nothing found, it is 1."
-    hits = as_floats(tp)
-    total = hits + as_floats(fp) + as_floats(fn)
-    return np.divide(hits, total, out=np.ones_like(total), where=total != 0)[()]

@@ -63,7 +63,7 @@ def _check_company(company: Ints, movie: str, from_fiducials: bool) -> list[str]
         return [f"In {movie!r}, {seen} during {covered:.0%} of the steps. Drift is less certain during the rest."]
     return []
 
-# %% ../../nbs/05_experiment/14_drift.ipynb #f04a9949
+# %% ../../nbs/05_experiment/14_drift.ipynb #eeb527e3
 def handle_drift(
     tracks: Tracks,
     drift: bool | Sequence[Any],  # `True` fits all tracks, and a list fits those fiducials: ids, or (movie, id) pairs
@@ -77,7 +77,7 @@ def handle_drift(
     positions, curves, notes = tracks.positions.copy(), [], []
     for movie, (members, rows, offsets) in zip(tracks.movies, movie_slices(tracks), strict=True):
         steps = MovieSteps(positions[rows], tracks.frames[rows], offsets, usable[members], reference[members])
-        notes += _check_company(steps.company(), movie, from_fiducials)
+        notes += _check_company(steps.tracks_in_view(), movie, from_fiducials)
         curve = steps.fit()
         positions[rows] -= curve.correction
         curves.append(

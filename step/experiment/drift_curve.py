@@ -5,30 +5,17 @@
 # %% auto #0
 __all__ = ['DriftCurve', 'MovieSteps']
 
-# %% ../../nbs/05_experiment/13_drift_curve.ipynb #a908aa36
+# %% ../../nbs/05_experiment/13_drift_curve.ipynb #5a2947e6
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import solve_banded
 
-from ..core.arrays import Flags, Floats, Ints
+from ..core.arrays import Flags, Floats, Ints, ranks
 
-# %% ../../nbs/05_experiment/13_drift_curve.ipynb #080e99f9
+# %% ../../nbs/05_experiment/13_drift_curve.ipynb #43bbfd16
 _FOLDS = 10
 _BRIDGE = 8  # the most frames over which motion is spread or guessed
-
-
-def _sum_by(index: Ints, values: Floats, size: int) -> Floats:
-    return np.stack([np.bincount(index, column, size) for column in values.T], axis=1)
-
-
-def _smooth(weight: Floats, moment: Floats, stiffness: Floats) -> Floats:
-    "The velocity that follows `moment / weight` as far as the springs between neighbouring intervals allow."
-    before, after = np.r_[0, stiffness], np.r_[stiffness, 0]
-    velocity: Floats = solve_banded(
-        (1, 1), np.stack([-before, weight + before + after, -after]), moment, check_finite=False
-    )
-    return velocity
 
 
 @dataclass(frozen=True)
@@ -39,7 +26,7 @@ class DriftCurve:
     path: Floats  # the stage's position at each of them, starting from zero
     correction: Floats  # for each point, the same from tracks other than its own
 
-# %% ../../nbs/05_experiment/13_drift_curve.ipynb #499e3ba1
+# %% ../../nbs/05_experiment/13_drift_curve.ipynb #9f65d7bd
 class MovieSteps:
     "The steps of one movie. `usable` and `reference` flag the tracks to correct, and those of them to fit."
 
@@ -53,7 +40,7 @@ class MovieSteps:
         self.moves = positions[rows + 1] - positions[rows]
         self.durations = (frames[rows + 1] - frames[rows]).astype(float)
         self.piece_step = np.repeat(np.arange(len(rows)), spans)
-        self.piece_interval = np.arange(spans.sum()) + (self.knot[rows] - np.cumsum(spans) + spans)[self.piece_step]
+        self.piece_interval = self.knot[rows][self.piece_step] + ranks(spans)
 
         # Dealing tracks out in order of appearance spreads those that are seen together over the folds.
         fitted = np.flatnonzero(reference & (np.bincount(self.track, minlength=len(usable)) > 0))
@@ -61,58 +48,74 @@ class MovieSteps:
         self.fold = np.full(len(usable), self.n_folds)  # one more fold holds the tracks that are only corrected
         self.fold[fitted[np.argsort(frames[offsets[fitted]], kind="stable")]] = np.arange(len(fitted)) % _FOLDS
 
-    def company(self) -> Ints:
+    def tracks_in_view(self) -> Ints:
         "For each piece of a step, how many reference tracks are seen at that time, its own included."
         is_fitted = self.fold[self.track[self.piece_step]] < self.n_folds
-        counts: Ints = np.bincount(self.piece_interval[is_fitted], minlength=len(self.widths))[self.piece_interval]
-        return counts
+        return np.bincount(self.piece_interval[is_fitted], minlength=len(self.widths)).take(self.piece_interval)
 
     def fit(self) -> DriftCurve:
         "Fit the curve, refining the weights of the tracks as it improves."
         residuals = self.moves
         for refining in (False, True, True):
-            paths = self._paths(self._weights(residuals, refining))
+            paths = _paths(self, _weights(self, residuals, refining))
             correction = paths[self.fold[self.point_track], self.knot]
             residuals = self.moves - (correction[self.rows + 1] - correction[self.rows])
         return DriftCurve(self.frames, paths[-1], correction)
 
-    def _weights(self, residuals: Floats, refining: bool) -> Floats:
-        "The precision of each step: slow tracks say most about the stage, and directed ones or wrong links least."
-        n_tracks = len(self.fold)
-        squares = (residuals**2).sum(1) / self.durations
-        typical = np.median(squares[squares > 0]) if squares.any() else 1.0
-        spread = np.bincount(self.track, squares, n_tracks)
-        if refining:  # a track that gets much farther than a random walk would is going its own way
-            net = _sum_by(self.track, residuals / np.sqrt(self.durations)[:, None], n_tracks)
-            spread += np.maximum((net**2).sum(1) - 3 * spread, 0)
-        variance = (spread + 2 * typical) / (np.bincount(self.track, minlength=n_tracks) + 2)
-        weights: Floats = typical / np.maximum(variance[self.track], squares / 9)
-        return weights
+# %% ../../nbs/05_experiment/13_drift_curve.ipynb #a59ee73a
+_PRIOR_STEPS = 2  # typical steps added to each track, so that a short one cannot claim to be still
+_DIRECTED = 3  # a squared displacement beyond so many times a random walk's counts as variance
+_OUTLIER = 3  # a step of more standard deviations loses weight
 
-    def _paths(self, step_weights: Floats) -> Floats:
-        "For each fold, the path fitted to the other folds."
-        shape = (self.n_folds + 1, len(self.widths))
-        cell = np.ravel_multi_index((self.fold[self.track[self.piece_step]], self.piece_interval), shape)
-        piece_weights = step_weights[self.piece_step] * self.widths[self.piece_interval]
-        velocities = (self.moves / self.durations[:, None])[self.piece_step]
-        weight = np.bincount(cell, piece_weights, shape[0] * shape[1]).reshape(shape)
-        moment = _sum_by(cell, velocities * piece_weights[:, None], weight.size).reshape(*shape, -1)
 
-        # A lone fiducial has no others, so it shares the full curve and has no say in its smoothness.
-        folds = np.arange(self.n_folds + 1)
-        others = (folds[:, None] != folds[:-1]) | (self.n_folds == 1)
-        fit_weight, fit_moment = others @ weight[:-1], np.tensordot(others, moment[:-1], 1)
-        judges = slice(int(self.n_folds == 1), None)
-        springs = np.median(fit_weight[-1][fit_weight[-1] > 0]) * 2 / (self.widths[1:] + self.widths[:-1])
+def _weights(steps: MovieSteps, residuals: Floats, refining: bool) -> Floats:
+    "The precision of each step: slow tracks say most about the stage, and directed ones or wrong links least."
+    n_tracks = len(steps.fold)
+    squares = (residuals**2).sum(1) / steps.durations
+    typical = np.median(squares[squares > 0]) if squares.any() else 1.0
+    spread = np.bincount(steps.track, squares, n_tracks)
+    if refining:  # a track that gets much farther than a random walk would is going its own way
+        net = _sum_by(steps.track, residuals / np.sqrt(steps.durations)[:, None], n_tracks)
+        spread += np.maximum((net**2).sum(1) - _DIRECTED * spread, 0)
+    variance = (spread + _PRIOR_STEPS * typical) / (np.bincount(steps.track, minlength=n_tracks) + _PRIOR_STEPS)
+    return np.asarray(typical / np.maximum(variance[steps.track], squares / _OUTLIER**2))
 
-        def velocity_over(window: float) -> Floats:
-            return np.stack([_smooth(w, m, springs * window**2) for w, m in zip(fit_weight, fit_moment, strict=True)])
 
-        def held_out_error(window: float) -> float:
-            velocity = velocity_over(window)
-            return float((velocity * (weight[..., None] * velocity - 2 * moment))[judges].sum())
+def _sum_by(index: Ints, values: Floats, size: int) -> Floats:
+    return np.stack([np.bincount(index, column, size) for column in values.T], axis=1)
 
-        windows = 2.0 ** np.arange(np.log2(len(self.widths)).round() + 2, -4, -1)
-        velocity = velocity_over(min(windows, key=held_out_error))
-        widths = np.where(fit_weight > 0, self.widths, np.minimum(self.widths, _BRIDGE))
-        return np.pad(np.cumsum(velocity * widths[..., None], axis=1), ((0, 0), (1, 0), (0, 0)))
+# %% ../../nbs/05_experiment/13_drift_curve.ipynb #bcbcd01b
+def _paths(steps: MovieSteps, step_weights: Floats) -> Floats:
+    "For each fold, the path fitted to the other folds."
+    shape = (steps.n_folds + 1, len(steps.widths))
+    cell = np.ravel_multi_index((steps.fold[steps.track[steps.piece_step]], steps.piece_interval), shape)
+    piece_weights = step_weights[steps.piece_step] * steps.widths[steps.piece_interval]
+    velocities = (steps.moves / steps.durations[:, None])[steps.piece_step]
+    weight = np.bincount(cell, piece_weights, shape[0] * shape[1]).reshape(shape)
+    moment = _sum_by(cell, velocities * piece_weights[:, None], weight.size).reshape(*shape, -1)
+
+    # A lone fiducial has no others, so it shares the full curve and has no say in its smoothness.
+    folds = np.arange(steps.n_folds + 1)
+    others = (folds[:, None] != folds[:-1]) | (steps.n_folds == 1)
+    fit_weight, fit_moment = others @ weight[:-1], np.tensordot(others, moment[:-1], 1)
+    judges = slice(int(steps.n_folds == 1), None)
+    springs = np.median(fit_weight[-1][fit_weight[-1] > 0]) * 2 / (steps.widths[1:] + steps.widths[:-1])
+
+    def velocity_over(window: float) -> Floats:
+        return np.stack([_smooth(w, m, springs * window**2) for w, m in zip(fit_weight, fit_moment, strict=True)])
+
+    def held_out_error(window: float) -> float:
+        velocity = velocity_over(window)
+        return float((velocity * (weight[..., None] * velocity - 2 * moment))[judges].sum())
+
+    windows = 2.0 ** np.arange(np.log2(len(steps.widths)).round() + 2, -4, -1)
+    velocity = velocity_over(min(windows, key=held_out_error))
+    widths = np.where(fit_weight > 0, steps.widths, np.minimum(steps.widths, _BRIDGE))
+    return np.pad(np.cumsum(velocity * widths[..., None], axis=1), ((0, 0), (1, 0), (0, 0)))
+
+
+def _smooth(weight: Floats, moment: Floats, stiffness: Floats) -> Floats:
+    "The velocity that follows `moment / weight` as far as the springs between neighbouring intervals allow."
+    before, after = np.r_[0, stiffness], np.r_[stiffness, 0]
+    bands = np.stack([-before, weight + before + after, -after])
+    return np.asarray(solve_banded((1, 1), bands, moment, check_finite=False))

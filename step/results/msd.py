@@ -16,34 +16,9 @@ from ..core.arrays import Floats, Ints
 from ..core.errors import InputError
 from ..tracks import Tracks
 
-# %% ../../nbs/10_results/11_msd.ipynb #4b07ca51
-@njit(cache=True)
-def _sum_pairs(
-    positions: Floats,
-    frames: Ints,
-    starts: Ints,
-    stops: Ints,
-    first_slots: Ints,
-    n_slots: int,
-    max_lag: int,
-) -> tuple[Floats, Ints]:
-    "Squared displacements and their count. Each track adds lag 1 to its first slot, lag 2 to the next, and so on."
-    squares, counts = np.zeros(n_slots), np.zeros(n_slots, np.int64)
-    for track in range(len(starts)):
-        for early in range(starts[track], stops[track]):
-            for late in range(early + 1, stops[track]):
-                lag = frames[late] - frames[early]
-                if lag > max_lag:
-                    break
-                slot = first_slots[track] + lag - 1
-                counts[slot] += 1
-                for axis in range(positions.shape[1]):
-                    squares[slot] += (positions[late, axis] - positions[early, axis]) ** 2
-    return squares, counts
-
-
+# %% ../../nbs/10_results/11_msd.ipynb #b00a0ed1
 def msd_table(tracks: Tracks, positions: Floats, max_lag: int = 20, per_track: bool = False) -> pd.DataFrame:
-    "A row per lag with `lag`, `tau`, `msd` and `n_pairs`. Movies with different frame intervals get separate rows."
+    "`lag`, `tau`, `msd` and `n_pairs` of `positions`: a row per lag and frame interval, or per lag and track."
     if not isinstance(max_lag, Integral) or max_lag < 1:
         raise InputError(f"max_lag must be a whole number of frames, 1 or more, not {max_lag!r}.")
     usable = ~tracks.duplicated
@@ -58,12 +33,27 @@ def msd_table(tracks: Tracks, positions: Floats, max_lag: int = 20, per_track: b
     slots = np.flatnonzero(counts)
     owner = np.searchsorted(first_slots, slots, side="right") - 1
     lag = slots - first_slots[owner] + 1
-    columns = {
-        "lag": lag,
-        "tau": lag * group_dt[owner],
-        "msd": squares[slots] / counts[slots],
-        "n_pairs": counts[slots],
-    }
+    table = pd.DataFrame({"lag": lag, "tau": lag * group_dt[owner], "msd": squares[slots] / counts[slots]})
+    table["n_pairs"] = counts[slots]
     if per_track:
-        return tracks.table[["movie", "track"]].iloc[starts[owner]].reset_index(drop=True).assign(**columns)
-    return pd.DataFrame(columns)
+        return tracks.table[["movie", "track"]].iloc[starts[owner]].reset_index(drop=True).join(table)
+    return table
+
+# %% ../../nbs/10_results/11_msd.ipynb #735cb57d
+@njit(cache=True)
+def _sum_pairs(
+    positions: Floats, frames: Ints, starts: Ints, stops: Ints, first_slots: Ints, n_slots: int, max_lag: int
+) -> tuple[Floats, Ints]:
+    "Squared displacements and their count. Each track adds lag 1 to its first slot, lag 2 to the next, and so on."
+    squares, counts = np.zeros(n_slots), np.zeros(n_slots, np.int64)
+    for track in range(len(starts)):
+        for early in range(starts[track], stops[track]):
+            for late in range(early + 1, stops[track]):
+                lag = frames[late] - frames[early]
+                if lag > max_lag:
+                    break
+                slot = first_slots[track] + lag - 1
+                counts[slot] += 1
+                for axis in range(positions.shape[1]):
+                    squares[slot] += (positions[late, axis] - positions[early, axis]) ** 2
+    return squares, counts

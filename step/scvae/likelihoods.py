@@ -5,28 +5,33 @@
 # %% auto #0
 __all__ = ['poisson_log_prob', 'nb_log_prob', 'zinb_log_prob']
 
-# %% ../../nbs/15_scvae/00_likelihoods.ipynb #626773e1
-from typing import Any
+# %% ../../nbs/15_scvae/00_likelihoods.ipynb #279bd10f
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
-# %% ../../nbs/15_scvae/00_likelihoods.ipynb #2822e558
-def _above_one(counts: Tensor) -> Tensor:
-    "Flat positions of the counts above 1."
-    if counts.is_cpu:  # NumPy's search is several times faster than torch's
-        return torch.from_numpy(np.flatnonzero(counts.numpy() > 1))
-    return (counts.reshape(-1) > 1).nonzero()[:, 0]
-
-
+# %% ../../nbs/15_scvae/00_likelihoods.ipynb #139e49cd
 def poisson_log_prob(counts: Tensor, log_mean: Tensor) -> Tensor:
     "log P(counts), for tensors of cells × genes."
     where = _above_one(counts)
     log_factorial = counts.take(where).add_(1).lgamma_()
     return (counts * log_mean - log_mean.exp()).put_(where, -log_factorial, accumulate=True)
 
-# %% ../../nbs/15_scvae/00_likelihoods.ipynb #df1fbd37
+
+def _above_one(counts: Tensor) -> Tensor:
+    "Flat positions of the counts above 1."
+    if counts.is_cpu:  # NumPy's search is several times faster than torch's
+        return torch.from_numpy(np.flatnonzero(counts.numpy() > 1))
+    return (counts.reshape(-1) > 1).nonzero()[:, 0]
+
+# %% ../../nbs/15_scvae/00_likelihoods.ipynb #5ae5cfe0
+def nb_log_prob(counts: Tensor, log_mean: Tensor, log_theta: Tensor) -> Tensor:
+    "log P(counts), for tensors of cells × genes. `log_theta` may also be one value per gene."
+    return cast(Tensor, _NegativeBinomial.apply(counts, log_mean, log_theta))
+
+
 _STIRLING_FROM = 1e6
 
 
@@ -72,13 +77,12 @@ class _NegativeBinomial(torch.autograd.Function):
         by_theta = pull.addcmul_(s, theta, value=-1).mul_(grad).sum_to_size(theta.shape)
         return None, by_mean, by_theta.put_(theta_where, slope * grad.take(where), accumulate=True)
 
-
-def nb_log_prob(counts: Tensor, log_mean: Tensor, log_theta: Tensor) -> Tensor:
+# %% ../../nbs/15_scvae/00_likelihoods.ipynb #3332bba0
+def zinb_log_prob(counts: Tensor, log_mean: Tensor, log_theta: Tensor, zero_logit: Tensor) -> Tensor:
     "log P(counts), for tensors of cells × genes. `log_theta` may also be one value per gene."
-    log_prob: Tensor = _NegativeBinomial.apply(counts, log_mean, log_theta)
-    return log_prob
+    return cast(Tensor, _ZeroInflated.apply(counts, nb_log_prob(counts, log_mean, log_theta), zero_logit))
 
-# %% ../../nbs/15_scvae/00_likelihoods.ipynb #43aa4b51
+
 class _ZeroInflated(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, counts: Tensor, log_prob: Tensor, zero_logit: Tensor) -> Tensor:
@@ -95,9 +99,3 @@ class _ZeroInflated(torch.autograd.Function):
         lead, zero_logit = ctx.saved_tensors
         by_log_prob = lead.sigmoid().mul_(grad)
         return None, by_log_prob, zero_logit.neg().sigmoid_().mul_(grad).sub_(by_log_prob)
-
-
-def zinb_log_prob(counts: Tensor, log_mean: Tensor, log_theta: Tensor, zero_logit: Tensor) -> Tensor:
-    "log P(counts), for tensors of cells × genes. `log_theta` may also be one value per gene."
-    log_prob: Tensor = _ZeroInflated.apply(counts, nb_log_prob(counts, log_mean, log_theta), zero_logit)
-    return log_prob

@@ -14,6 +14,64 @@ import torch
 
 from ..core.errors import InputError
 
+# %% ../../nbs/15_scvae/03_options.ipynb #1e24e998
+@dataclass
+class ModelOptions:
+    "The shape of a model."
+
+    n_input: int  # genes
+    n_hidden: int
+    n_latent: int
+    n_layers: int
+    dropout_rate: float
+    gene_likelihood: str
+    dispersion: str
+    use_observed_lib_size: bool
+    seed: int | None
+
+    def __post_init__(self) -> None:
+        _require_whole(self, "n_input", "n_hidden", "n_latent", "n_layers", least=1)
+        _require_whole(self, "seed", least=0, optional=True)
+        _require_below(self, "dropout_rate", limit=1)
+        for name, choices in (("gene_likelihood", ("zinb", "nb", "poisson")), ("dispersion", ("gene", "gene_cell"))):
+            _require(self, name, getattr(self, name) in choices, f"one of {choices}")
+        _require(self, "use_observed_lib_size", self.use_observed_lib_size in (True, False), "True or False")
+        self.use_observed_lib_size = bool(self.use_observed_lib_size)
+
+# %% ../../nbs/15_scvae/03_options.ipynb #b9bf4f1d
+@dataclass(kw_only=True)
+class TrainingArgs:
+    "How to train. The fields follow the Julia package scVI.jl."
+
+    trainsize: float = 0.9  # the share of cells that trains, if `train_test_split`
+    train_test_split: bool = False  # hold out cells at random, and report their loss
+    batchsize: int = 128  # cells per step
+    max_epochs: int = 400  # passes over the cells
+    lr: float = 1e-3  # for Adam
+    weight_decay: float = 0.0  # for Adam
+    n_steps_kl_warmup: int | None = None  # counts only when `n_epochs_kl_warmup` is None
+    n_epochs_kl_warmup: int | None = 400  # until KL(z) has its full weight
+    progress: bool = True  # a progress bar with the current loss
+    register_losses: bool = False  # append each epoch's losses to `model.loss_registry`
+    verbose: bool = False  # without `progress`, print the loss every `verbose_freq` epochs
+    verbose_freq: int = 10  # epochs between printed lines
+    seed: int | None = 0  # for the split, the order of cells and the noise; None differs from run to run
+    device: str | torch.device | None = None  # None is CUDA when there is one
+
+    def __post_init__(self) -> None:
+        _require_whole(self, "batchsize", "verbose_freq", least=1)
+        _require_whole(self, "max_epochs", least=0)
+        _require_whole(self, "n_steps_kl_warmup", "n_epochs_kl_warmup", "seed", least=0, optional=True)
+        _require_below(self, "lr", "weight_decay", limit=math.inf)
+        share = self.trainsize
+        _require(self, "trainsize", isinstance(share, Real) and 0 < share <= 1, "a share above 0 and at most 1")
+
+    def kl_weight(self, epoch: int, step: int) -> float:
+        "The weight of KL(z) in the loss. Epochs and steps count from 1."
+        if self.n_epochs_kl_warmup is not None:
+            return min(1.0, epoch / max(1, self.n_epochs_kl_warmup))
+        return min(1.0, step / (self.n_steps_kl_warmup or 1))
+
 # %% ../../nbs/15_scvae/03_options.ipynb #50d395c2
 def _require(options: object, name: str, valid: bool, wanted: str) -> None:
     if not valid:
@@ -34,64 +92,3 @@ def _require_below(options: object, *names: str, limit: float) -> None:
         value = getattr(options, name)
         _require(options, name, isinstance(value, Real) and 0 <= float(value) < limit, f"a number in [0, {limit})")
         setattr(options, name, float(value))
-
-# %% ../../nbs/15_scvae/03_options.ipynb #998602c2
-@dataclass
-class ModelOptions:
-    "The shape of a model."
-
-    n_input: int  # genes
-    n_hidden: int
-    n_latent: int
-    n_layers: int
-    dropout_rate: float
-    gene_likelihood: str
-    dispersion: str
-    use_observed_lib_size: bool
-    seed: int | None
-
-    def __post_init__(self) -> None:
-        _require_whole(self, "n_input", "n_hidden", "n_latent", "n_layers", least=1)
-        _require_whole(self, "seed", least=0, optional=True)
-        _require_below(self, "dropout_rate", limit=1)
-        for name, choices in {
-            "gene_likelihood": ("zinb", "nb", "poisson"),
-            "dispersion": ("gene", "gene_cell"),
-        }.items():
-            _require(self, name, getattr(self, name) in choices, f"one of {choices}")
-        _require(self, "use_observed_lib_size", self.use_observed_lib_size in (True, False), "True or False")
-        self.use_observed_lib_size = bool(self.use_observed_lib_size)
-
-# %% ../../nbs/15_scvae/03_options.ipynb #f2c02a9a
-@dataclass(kw_only=True)
-class TrainingArgs:
-    "How to train. The fields follow the Julia package scVI.jl."
-
-    trainsize: float = 0.9  # the share of cells that trains, if `train_test_split`
-    train_test_split: bool = False  # hold out cells at random, and report their loss
-    batchsize: int = 128  # cells per step
-    max_epochs: int = 400
-    lr: float = 1e-3  # for Adam
-    weight_decay: float = 0.0  # for Adam
-    n_steps_kl_warmup: int | None = None  # counts only when `n_epochs_kl_warmup` is None
-    n_epochs_kl_warmup: int | None = 400
-    progress: bool = True  # a progress bar with the current loss
-    register_losses: bool = False  # append each epoch's losses to `model.loss_registry`
-    verbose: bool = False  # without `progress`, print the loss every `verbose_freq` epochs
-    verbose_freq: int = 10
-    seed: int | None = 0  # for the split, the order of cells and the noise; None differs from run to run
-    device: str | torch.device | None = None  # None is CUDA when there is one
-
-    def __post_init__(self) -> None:
-        _require_whole(self, "batchsize", "verbose_freq", least=1)
-        _require_whole(self, "max_epochs", least=0)
-        _require_whole(self, "n_steps_kl_warmup", "n_epochs_kl_warmup", "seed", least=0, optional=True)
-        _require_below(self, "lr", "weight_decay", limit=math.inf)
-        share = self.trainsize
-        _require(self, "trainsize", isinstance(share, Real) and 0 < share <= 1, "a share above 0 and at most 1")
-
-    def kl_weight(self, epoch: int, step: int) -> float:
-        "The weight of KL(z) in the loss. Epochs and steps count from 1."
-        if self.n_epochs_kl_warmup is not None:
-            return min(1.0, epoch / max(1, self.n_epochs_kl_warmup))
-        return min(1.0, step / (self.n_steps_kl_warmup or 1))

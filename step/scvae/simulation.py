@@ -11,16 +11,16 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse, special
 
-# %% ../../nbs/15_scvae/01_simulation.ipynb #8c78bdcc
+# %% ../../nbs/15_scvae/01_simulation.ipynb #9f55f95c
 def simulate_cells(
-    n_cells: int = 2000,
-    n_genes: int = 200,
+    n_cells: int = 2000,  # rows
+    n_genes: int = 200,  # columns
     *,
-    n_types: int = 4,
-    n_batches: int = 1,
+    n_types: int = 4,  # equally common
+    n_batches: int = 1,  # equally large, with the same types
     batch_effect: float = 0.7,  # standard deviation of a batch's log fold changes; a cell type's is 0.8
     depth: float = 500,  # median counts per cell
-    seed: int | None = 0,
+    seed: int | None = 0,  # None differs from run to run
 ) -> AnnData:
     "Sparse negative binomial counts, with `cell_type` and `batch` in `obs`."
     rng = np.random.default_rng(seed)
@@ -34,11 +34,7 @@ def simulate_cells(
         rows = slice(start, start + 1000)
         mean = sizes[rows] * shares[types[rows], batches[rows]]
         blocks.append(sparse.csr_matrix(rng.negative_binomial(theta, theta / (theta + mean)), dtype=np.float32))
-    obs = pd.DataFrame(
-        {
-            "cell_type": pd.Categorical.from_codes(types, [f"type {i}" for i in range(n_types)]),
-            "batch": pd.Categorical.from_codes(batches, [f"batch {i}" for i in range(n_batches)]),
-        },
-        index=[f"cell {i}" for i in range(n_cells)],
-    )
+    obs = pd.DataFrame(index=[f"cell {i}" for i in range(n_cells)])
+    obs["cell_type"] = pd.Categorical.from_codes(types, [f"type {i}" for i in range(n_types)])
+    obs["batch"] = pd.Categorical.from_codes(batches, [f"batch {i}" for i in range(n_batches)])
     return AnnData(sparse.vstack(blocks), obs, pd.DataFrame(index=[f"gene {i}" for i in range(n_genes)]))

@@ -30,6 +30,54 @@ from .model import scVAE
 from .network import seeded
 from .options import TrainingArgs
 
+# %% ../../nbs/15_scvae/06_training.ipynb #f381d18c
+def train_model(
+    m: scVAE,  # new, or trained before
+    adata: AnnData,  # raw counts
+    training_args: TrainingArgs | None = None,  # by default `TrainingArgs()`
+    batch_key: str | None = "batch",  # the `obs` column of batches; one batch if None, or if "batch" is absent
+    *,
+    layer: str | None = None,  # where the raw counts are; at first `adata.X`, later the layer last trained on
+) -> scVAE:
+    "Train `m` in place and return it. After an interrupt, `m` is usable and keeps what it has learnt."
+    return _train(m, adata, m.read_cells(adata, layer), None, training_args, batch_key)
+
+
+def train_supervised_model(
+    m: scVAE,  # new, or trained before
+    adata: AnnData,  # raw counts
+    labels: ArrayLike,  # cells × `n_latent` in the order of `adata`, or a vector when `n_latent` is 1
+    training_args: TrainingArgs | None = None,  # by default `TrainingArgs()`
+    batch_key: str | None = "batch",  # as for `train_model`
+    *,
+    layer: str | None = None,  # likewise
+) -> scVAE:
+    "As `train_model`, with the mean squared error between the posterior mean and `labels` added to the loss."
+    cells = m.read_cells(adata, layer)
+    return _train(m, adata, cells, _checked_labels(labels, len(cells), m.options.n_latent), training_args, batch_key)
+
+# %% ../../nbs/15_scvae/06_training.ipynb #92990e56
+def _train(
+    model: scVAE, adata: AnnData, cells: Cells, labels: Tensor | None, args: TrainingArgs | None, key: str | None
+) -> scVAE:
+    args = TrainingArgs() if args is None else replace(args)  # a copy is checked again, in case a field was edited
+    key = None if key == "batch" and key not in adata.obs else key
+    batches, batch = batch_codes(adata, key, model.batches)
+    train, test = _split(len(cells), args)
+    device = choose_device(args.device)
+
+    if model.batches is None:
+        model.set_batches(_library_prior(cells, batch, train))
+        model.genes, model.batches = adata.var_names.tolist(), batches
+    model.layer, model.batch_key, model.test_cells = cells.layer, key, adata.obs_names[test].tolist()
+    labels = None if labels is None else labels.to(device)
+    objective = _Objective(model.to(device), cells, torch.from_numpy(batch).to(device), labels, args.batchsize)
+    try:
+        _record(model, _epochs(objective, train, test, args), args)
+    finally:
+        model.eval()
+    return model
+
 # %% ../../nbs/15_scvae/06_training.ipynb #4fd9a748
 def _checked_labels(labels: ArrayLike, n_cells: int, n_latent: int) -> Tensor:
     try:
@@ -80,7 +128,7 @@ def _adam(model: scVAE, args: TrainingArgs) -> Callable[[Tensor], None]:
 
     return descend
 
-# %% ../../nbs/15_scvae/06_training.ipynb #482169eb
+# %% ../../nbs/15_scvae/06_training.ipynb #55d3f54e
 _REGISTERED = ("reconstruction", "kl_z", "kl_l", "total_loss")
 
 
@@ -114,7 +162,7 @@ class _Objective:
         means = (torch.stack(sums).sum(0) / len(rows)).tolist()
         return dict(zip((*_REGISTERED, "supervised_loss"), means, strict=False)) | {"kl_weight": kl_weight}
 
-
+# %% ../../nbs/15_scvae/06_training.ipynb #facad00a
 def _epochs(objective: _Objective, train: Ints, test: Ints, args: TrainingArgs) -> Iterator[dict[str, float]]:
     "Train an epoch at a time, and give its losses."
     model = objective.model
@@ -153,51 +201,3 @@ def _record(model: scVAE, epochs: Iterator[dict[str, float]], args: TrainingArgs
             bar.update()
             if args.verbose and not args.progress and epoch % args.verbose_freq == 0:
                 print(f"Epoch {epoch}: {status}", flush=True)
-
-
-def _train(
-    model: scVAE, adata: AnnData, cells: Cells, labels: Tensor | None, args: TrainingArgs | None, key: str | None
-) -> scVAE:
-    args = TrainingArgs() if args is None else replace(args)  # a copy is checked again, in case a field was edited
-    key = None if key == "batch" and key not in adata.obs else key
-    batches, batch = batch_codes(adata, key, model.batches)
-    train, test = _split(len(cells), args)
-    device = choose_device(args.device)
-
-    if model.batches is None:
-        model.set_batches(_library_prior(cells, batch, train))
-        model.genes, model.batches = adata.var_names.tolist(), batches
-    model.layer, model.batch_key, model.test_cells = cells.layer, key, adata.obs_names[test].tolist()
-    labels = None if labels is None else labels.to(device)
-    objective = _Objective(model.to(device), cells, torch.from_numpy(batch).to(device), labels, args.batchsize)
-    try:
-        _record(model, _epochs(objective, train, test, args), args)
-    finally:
-        model.eval()
-    return model
-
-# %% ../../nbs/15_scvae/06_training.ipynb #68f2d23d
-def train_model(
-    m: scVAE,
-    adata: AnnData,
-    training_args: TrainingArgs | None = None,
-    batch_key: str | None = "batch",  # the `obs` column of batches; one batch if None, or if "batch" is absent
-    *,
-    layer: str | None = None,  # where the raw counts are; at first `adata.X`, later the layer last trained on
-) -> scVAE:
-    "Train `m` in place and return it. After an interrupt, `m` is usable and keeps what it has learnt."
-    return _train(m, adata, m.read_cells(adata, layer), None, training_args, batch_key)
-
-# %% ../../nbs/15_scvae/06_training.ipynb #531e5e28
-def train_supervised_model(
-    m: scVAE,
-    adata: AnnData,
-    labels: ArrayLike,  # cells × `n_latent` in the order of `adata`, or a vector when `n_latent` is 1
-    training_args: TrainingArgs | None = None,
-    batch_key: str | None = "batch",
-    *,
-    layer: str | None = None,
-) -> scVAE:
-    "As `train_model`, with the mean squared error between the posterior mean and `labels` added to the loss."
-    cells = m.read_cells(adata, layer)
-    return _train(m, adata, cells, _checked_labels(labels, len(cells), m.options.n_latent), training_args, batch_key)
