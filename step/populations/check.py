@@ -5,17 +5,16 @@
 # %% auto #0
 __all__ = ['LAGS', 'replay', 'check_fit']
 
-# %% ../../nbs/12_populations/17_check.ipynb #e10f076a
+# %% ../../nbs/12_populations/17_check.ipynb #a905d2c0
 import numpy as np
 import pandas as pd
 from numba import njit
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Floats, Ints, ages
 from .chain import Graph, build_graph
 from .design import MEMORY
 from .likelihood import Model
 from .parameters import state_predictors
-from .steps import ages
 
 # %% ../../nbs/12_populations/17_check.ipynb #3e922165
 @njit(cache=True)

@@ -5,13 +5,12 @@
 # %% auto #0
 __all__ = ['reweighted', 'may_be_confined']
 
-# %% ../../nbs/12_populations/14_classes.ipynb #c3dedd45
+# %% ../../nbs/12_populations/14_classes.ipynb #3faa40da
 import numpy as np
 from scipy.special import expit, logit
 
-from ..core.arrays import Flags, Floats, Ints
+from ..core.arrays import Flags, Floats, Ints, ages
 from .design import Design
-from .steps import ages
 
 # %% ../../nbs/12_populations/14_classes.ipynb #d63431d3
 _EXPECTED = 0.3  # The share of a class that the network is taken to expect. It errs towards free motion.

@@ -5,32 +5,34 @@
 # %% auto #0
 __all__ = ['Comparison', 'compare']
 
-# %% ../../nbs/12_populations/21_comparison.ipynb #4b489ef5
+# %% ../../nbs/12_populations/21_comparison.ipynb #04ff427a
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from os import PathLike
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .. import analysis, report
+from .. import report
 from ..core.errors import InputError
 from ..core.progress import progress_bar
+from ..core.text import counted, with_interval
+from ..experiment.experiment import Experiment
+from .conditions import listed_conditions, open_side, preparation, require_alike
 from .design import make_design
 from .estimates import occupancy
 from .fitting import adapt
 from .replicates import holm, mean_of_movies
-from .sources import MOST_STEPS, Calibration, check_options, is_saved, open_result
-from .states import FEWEST_STEPS, States, states_from_steps, with_interval
-from .steps import Steps
+from .sources import MOST_STEPS, Pool
+from .states import FEWEST_STEPS, States, check_options, states_from_steps
+from .steps import FilmedSteps
 from ..results.folders import write_folder
-from ..results.result import Result
-from ..results.summary import counted, plain, rows_as_html, rows_as_text
+from ..results.summary import plain, rows_as_html, rows_as_text
 from ..tracks import Units
 
-# %% ../../nbs/12_populations/21_comparison.ipynb #9fe16284
+# %% ../../nbs/12_populations/21_comparison.ipynb #33e9ba02
 @dataclass(repr=False, eq=False)
 class Comparison:
     "What `compare` returns. Intervals are central and hold 90%."
@@ -68,12 +70,12 @@ class Comparison:
     def save(self, folder: str | Path, format: str = "csv") -> Path:
         "Write the tables, `comparison.json` and `comparison.html`."
         tables, summary = self.tables(), self.summary
-        page = report.render_comparison({**tables, "summary": summary})
+        page = partial(report.render_comparison, {**tables, "summary": summary})
         return write_folder(folder, tables, summary, page, format, "comparison")
 
     def plot(self, value: str = "fraction", ax: Any = None) -> Any:
         "Each state's `fraction` or `D` by condition, with a dot for each movie."
-        return report.plot_comparison(self.conditions, self.movies, value=value, units=self.states.unit_names, ax=ax)
+        return report.plot_comparison(self.conditions, self.movies, value=value, units=self.units.names, ax=ax)
 
     def _rows(self) -> list[tuple[str, str]]:
         rows = []
@@ -88,7 +90,7 @@ class Comparison:
                 rows.append(
                     ("", f"{row['condition']} minus {row['reference']}: {with_interval(row, 'difference')}{test}")
                 )
-        return rows + [("Note", note) for note in self.notes]
+        return rows + [("Warning", text) for text in self.states.warnings] + [("Note", note) for note in self.notes]
 
     def __repr__(self) -> str:
         return rows_as_text("STEP comparison, with 90% intervals", self._rows())
@@ -96,7 +98,7 @@ class Comparison:
     def _repr_html_(self) -> str:
         return rows_as_html("STEP comparison, with 90% intervals", self._rows())
 
-# %% ../../nbs/12_populations/21_comparison.ipynb #d87ebf82
+# %% ../../nbs/12_populations/21_comparison.ipynb #9d04f701
 _HELD_STEPS = 10 * MOST_STEPS  # Beyond this many in all, each movie is a random sample of its tracks.
 
 
@@ -104,37 +106,14 @@ _HELD_STEPS = 10 * MOST_STEPS  # Beyond this many in all, each movie is a random
 class _Movie:
     condition: str
     name: str
-    steps: Steps
+    steps: FilmedSteps
     n_steps: int
 
 
-def _checked_conditions(conditions: Any) -> dict[str, list[Any]]:
-    if not isinstance(conditions, Mapping) or len(conditions) < 2:
-        raise InputError('compare needs two or more conditions, such as {"wild type": [files], "mutant": [files]}.')
-    lists = {
-        name: list(items) if isinstance(items, list | tuple | Iterator) else [items]
-        for name, items in conditions.items()
-    }
-    seen: dict[Any, str] = {}
-    for name, items in lists.items():
-        if not items:
-            raise InputError(f"The condition {name!r} is empty. Give it files or results.")
-        for item in items:
-            key = Path(item).resolve() if isinstance(item, str | PathLike) else id(item)
-            if seen.get(key) == name:
-                raise InputError(
-                    f"The condition {name!r} lists {key if isinstance(key, Path) else 'a movie'} twice. Each "
-                    "replicate counts once."
-                )
-            seen[key] = name
-    return lists
-
-
-def _movies_of(condition: str, result: Result, calibration: Calibration, limit: int) -> Iterator[_Movie]:
-    steps, source = calibration.checked_steps(result), result.source
-    movie = np.repeat(source.movie_index, source.lengths)[steps.row]
-    bounds = np.searchsorted(movie, np.arange(len(source.movies) + 1))
-    for name, start, stop in zip(source.movies, bounds[:-1], bounds[1:], strict=True):
+def _movies_of(condition: str, experiment: Experiment, pool: Pool, limit: int) -> Iterator[_Movie]:
+    steps, names = pool.add(experiment), experiment.tracks.movies
+    bounds = np.searchsorted(experiment.movie[steps.row], np.arange(len(names) + 1))
+    for name, start, stop in zip(names, bounds[:-1], bounds[1:], strict=True):
         yield _Movie(condition, name, steps.take(slice(start, stop)).sample(limit), stop - start)
 
 
@@ -178,7 +157,7 @@ def _measure(movie: _Movie, replicate: str, states: States) -> pd.DataFrame:
     values = {"n_steps": movie.n_steps, "fraction": fraction, "fraction_observed": observed, "D": D}
     return pd.DataFrame(names | values | {"converged": held.converged and freed.converged})
 
-# %% ../../nbs/12_populations/21_comparison.ipynb #5a222b10
+# %% ../../nbs/12_populations/21_comparison.ipynb #61545d4f
 def _columns(name: str, bounds: Any) -> dict[str, float]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), bounds, strict=True))
 
@@ -239,15 +218,17 @@ def compare(
 ) -> Comparison:
     "Fit one set of states to all conditions, and compare their fractions, with movies as the replicates."
     check_options(n_states, focal_depth)
-    items = [(name, item) for name, listed in _checked_conditions(conditions).items() for item in listed]
-    calibration, limit = Calibration(focal_depth), max(_HELD_STEPS // len(items), 5000)
+    items = [(name, item) for name, listed in listed_conditions(conditions).items() for item in listed]
+    pool, limit = Pool(focal_depth), max(_HELD_STEPS // len(items), 5000)
     found: list[_Movie] = []
+    preparations: dict[str, list[dict[str, Any]]] = {name: [] for name in conditions}
     with progress_bar(len(items), "Reading", "file", progress) as bar:
         for name, item in items:
-            done = isinstance(item, Result) or is_saved(item)
-            result = open_result(item) if done else analysis.analyze(item, progress=False, **options)
-            found += _movies_of(name, result, calibration, limit)
+            experiment = open_side(item, options)
+            preparations[name].append(preparation(experiment))
+            found += _movies_of(name, experiment, pool, limit)
             bar.update()
+    require_alike(preparations)
     labelled = list(zip(found, _replicate_labels(found, replicates), strict=True))
     usable = [(movie, label) for movie, label in labelled if movie.n_steps >= FEWEST_STEPS]
     if empty := [name for name in conditions if all(movie.condition != name for movie, _ in usable)]:
@@ -262,8 +243,8 @@ def compare(
 
     # No movie may outweigh the usual one by much in the shared states.
     most = min(MOST_STEPS // len(usable), 3 * int(np.median([movie.n_steps for movie, _ in usable])))
-    pooled = Steps.join([movie.steps.sample(max(most, FEWEST_STEPS)) for movie, _ in usable])
-    states = states_from_steps(pooled, sum(movie.n_steps for movie, _ in usable), calibration, n_states, progress)
+    pooled = FilmedSteps.join([movie.steps.sample(max(most, FEWEST_STEPS)) for movie, _ in usable])
+    states = states_from_steps(pooled, sum(movie.n_steps for movie, _ in usable), pool, n_states, progress)
     rows = []
     with progress_bar(len(usable), "Fitting movies", "movie", progress) as bar:
         for movie, label in usable:

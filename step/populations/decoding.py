@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CHANGE_PRICE', 'best_path', 'quantiles', 'Decoded', 'decode', 'with_persistence']
 
-# %% ../../nbs/12_populations/13_decoding.ipynb #b3b1fd8e
+# %% ../../nbs/12_populations/13_decoding.ipynb #73fcf96a
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -13,13 +13,12 @@ import numpy as np
 from numba import njit
 from scipy.special import expit, logit, logsumexp, softmax
 
-from ..core.arrays import Flags, Floats, Ints, Singles
+from ..core.arrays import Flags, Floats, Ints, Singles, ages
 from ..models.segments import find_changes
 from .densities import log_densities
 from .design import Design
 from .renewal import AGES
 from .spread import Spread
-from .steps import ages
 
 # %% ../../nbs/12_populations/13_decoding.ipynb #28d9ad8f
 CHANGE_PRICE = 1.05  # So a visit needs three steps to pay for its two changes.

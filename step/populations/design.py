@@ -5,16 +5,16 @@
 # %% auto #0
 __all__ = ['MEMORY', 'PAIRS', 'BATCHES', 'Contexts', 'Design', 'make_design']
 
-# %% ../../nbs/12_populations/01_design.ipynb #de67d150
+# %% ../../nbs/12_populations/01_design.ipynb #d476616a
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Flags, Floats, Ints
-from .steps import Steps, ages, cut_tracks
+from ..core.arrays import Flags, Floats, Ints, ages
+from .steps import FilmedSteps, cut_tracks
 
-# %% ../../nbs/12_populations/01_design.ipynb #c31de6ef
+# %% ../../nbs/12_populations/01_design.ipynb #804e9f3c
 MEMORY = 4  # A step is conditioned on at most this many before it.
 PAIRS = (MEMORY + 1) * (MEMORY + 2) // 2
 BATCHES = 128
@@ -35,7 +35,7 @@ class Contexts(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    steps: Steps
+    steps: FilmedSteps
     unit: float  # a typical step, in the result's length unit
     dt: float  # the reference frame time
     group: Ints  # of each axis
@@ -59,7 +59,7 @@ class Design:
         runs = [self.offsets[start : stop + 1] for start, stop in zip(edges[:-1], edges[1:], strict=True)]
         return [(run - run[0], slice(run[0], run[-1])) for run in runs]
 
-# %% ../../nbs/12_populations/01_design.ipynb #a75a165d
+# %% ../../nbs/12_populations/01_design.ipynb #d6ef0224
 def _codes(*keys: Floats | Ints | Flags) -> Ints:
     "Numbers from 0 for the distinct combinations of the keys."
     code = np.zeros(len(keys[0]), np.int64)
@@ -92,11 +92,11 @@ def _relative_noise(noise: Floats, doubt: Floats) -> Floats:
     )
 
 
-def _axis_groups(steps: Steps) -> Ints:
+def _axis_groups(steps: FilmedSteps) -> Ints:
     "Axes share a group if their errors agree, within what is known of them."
     mean = steps.noise.mean(axis=0)
-    alike = np.abs(mean[:, None] - mean) <= 0.05 * mean + 2 * np.median(steps.noise_doubt)
-    if len(mean) == 3 and steps.noise_doubt.any():
+    alike = np.abs(mean[:, None] - mean) <= 0.05 * mean + 2 * np.median(steps.noise_error)
+    if len(mean) == 3 and steps.noise_error.any():
         alike[2, :2] = False
     return np.unique(alike.argmax(axis=1), return_inverse=True)[1]
 
@@ -124,8 +124,8 @@ def _batches(first: Flags) -> Ints:
     piece = np.cumsum(cut_tracks(first, max(len(first) // 20, 10))) - 1
     return np.asarray(np.random.default_rng(0).permutation(piece[-1] + 1)[piece] % BATCHES)
 
-# %% ../../nbs/12_populations/01_design.ipynb #ea46f42e
-def make_design(steps: Steps, like: Design | None = None) -> Design:
+# %% ../../nbs/12_populations/01_design.ipynb #f4a1b567
+def make_design(steps: FilmedSteps, like: Design | None = None) -> Design:
     "The design of some steps. One that is `like` another has its units, so that they can share parameters."
     length = np.linalg.norm(steps.delta, axis=1)
     if like is None:
@@ -134,10 +134,10 @@ def make_design(steps: Steps, like: Design | None = None) -> Design:
     else:
         unit, dt, group = like.unit, like.dt, like.group
     noise = np.column_stack([steps.noise[:, group == g].mean(axis=1) for g in range(group.max() + 1)]) / unit**2
-    fitted = steps.noise_doubt > 0
+    fitted = steps.noise_error > 0
     guess = noise[fitted if fitted.any() else ~fitted].mean(axis=0)
     if fitted.any():
-        noise[fitted] = _relative_noise(noise[fitted].mean(axis=1), steps.noise_doubt[fitted] / unit**2)[:, None]
+        noise[fitted] = _relative_noise(noise[fitted].mean(axis=1), steps.noise_error[fitted] / unit**2)[:, None]
 
     frame = steps.dt / dt
     lag = steps.gap * frame

@@ -6,7 +6,7 @@
 __all__ = ['ROUGH', 'first_guess', 'slowest_first', 'split_guess', 'fit_model', 'wrong_share', 'without_wrong_links',
            'without_needless_wrong_links', 'with_fixed', 'moved_to', 'adapt']
 
-# %% ../../nbs/12_populations/07_fitting.ipynb #d5ca3388
+# %% ../../nbs/12_populations/07_fitting.ipynb #a494a344
 from copy import copy
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 from .design import Design
 from .likelihood import Model
-from .optimiser import Fit, climb
+from .optimiser import Fit, maximize
 from .parameters import split
 from .steps import cut_tracks
 
@@ -57,7 +57,7 @@ def slowest_first(fit: Fit) -> Fit:
     vector = _with_states(fit.vector, K, fit.model, np.argsort(split(fit.vector, K).size).tolist())
     return replace(fit, vector=vector)
 
-# %% ../../nbs/12_populations/07_fitting.ipynb #0e1cc746
+# %% ../../nbs/12_populations/07_fitting.ipynb #fc090668
 def split_guess(model: Model, fewer: Fit) -> Floats:
     K, guesses = fewer.model.n_states, []
     for state in range(K):
@@ -77,7 +77,7 @@ def fit_model(design: Design, n_states: int, fewer: Fit | None = None) -> Fit:
     "The best population of `n_states`, with wrong links allowed."
     model = Model(design, n_states, wrong_links=True)
     guesses = [first_guess(model)] + ([split_guess(model, fewer)] if fewer else [])
-    return slowest_first(max((climb(model, guess, ROUGH) for guess in guesses), key=lambda fit: fit.value))
+    return slowest_first(max((maximize(model, guess, ROUGH) for guess in guesses), key=lambda fit: fit.value))
 
 
 def wrong_share(fit: Fit) -> float:
@@ -86,7 +86,7 @@ def wrong_share(fit: Fit) -> float:
 
 
 def without_wrong_links(fit: Fit) -> Fit:
-    return slowest_first(climb(Model(fit.model.design, fit.model.n_states, wrong_links=False), fit.vector, ROUGH))
+    return slowest_first(maximize(Model(fit.model.design, fit.model.n_states, wrong_links=False), fit.vector, ROUGH))
 
 
 def without_needless_wrong_links(fit: Fit) -> Fit:
@@ -120,4 +120,4 @@ def adapt(fit: Fit, design: Design, hold: tuple[str, ...] = ("size", "alpha", "b
     vector = fit.vector.copy()
     if not fit.model.design.contexts.noise_fitted.any():
         vector[model.indices("noise")] = design.noise
-    return climb(with_fixed(model, model.indices(*hold)), vector)
+    return maximize(with_fixed(model, model.indices(*hold)), vector)

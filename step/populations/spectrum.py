@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['diffusion_spectrum']
 
-# %% ../../nbs/12_populations/16_spectrum.ipynb #7e188506
+# %% ../../nbs/12_populations/16_spectrum.ipynb #f05be406
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, ages
 from .densities import coefficients, log_densities, steady_predictors, step_covariances
 from .design import MEMORY, Design
 from .focus import molecules_per_step
-from .steps import ages, cut_tracks
+from .steps import cut_tracks
 
 # %% ../../nbs/12_populations/16_spectrum.ipynb #a3e4c97d
 _PIECE, _GRID, _ROUNDS = 8, 80, 200

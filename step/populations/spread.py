@@ -19,7 +19,7 @@ from .optimiser import Fit
 from .parameters import split
 from .renewal import AGES, LOWEST_LOG, Renewal, Tally, sweep_stretches
 
-# %% ../../nbs/12_populations/11_spread.ipynb #20c98d4a
+# %% ../../nbs/12_populations/11_spread.ipynb #ce5c5424
 SHARP, BROAD = (0.02, 0.02), (0.25, 0.15)  # deviations of size and α
 _COARSEST = np.array([0.3, 0.15])  # Wider cells would turn a steady track into one that hops between two of them.
 _ALPHA_RANGE, _BEND = (0.03, 3.4), 0.3
@@ -79,6 +79,11 @@ class Spread:
     @property
     def n_states(self) -> int:
         return len(self.mean) - 1
+
+    @property
+    def size_variance(self) -> Floats:
+        "Within each state."
+        return self.covariance[:, 0, 0]
 
     @cached_property
     def nodes(self) -> Nodes:

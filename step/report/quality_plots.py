@@ -5,20 +5,21 @@
 # %% auto #0
 __all__ = ['plot_track_lengths', 'plot_step_lengths', 'plot_density']
 
-# %% ../../nbs/09_report/08_quality_plots.ipynb #c4016206
+# %% ../../nbs/09_report/08_quality_plots.ipynb #fa97d1a8
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ..experiment.steps import find_steps
 from .columns import floats, track_offsets
 from .panels import log_scale, panel, say_empty
-from .quality import one_frame_steps
 from .style import colors, colors_light
 from .text import Units, label
+from ..tracks import read_tracks
 
-# %% ../../nbs/09_report/08_quality_plots.ipynb #1f863cbd
+# %% ../../nbs/09_report/08_quality_plots.ipynb #14a17702
 _FILLED: dict[str, Any] = {"fill": True, "facecolor": colors_light[0], "edgecolor": colors[0], "linewidth": 1}
 
 
@@ -37,7 +38,8 @@ def plot_track_lengths(points: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 def plot_step_lengths(points: pd.DataFrame, units: Units, *, ax: Axes | None = None) -> Axes:
     "A histogram of the steps between consecutive frames. A cliff at its end is the tracker's linking radius."
     ax = panel(ax, label("length", units), "steps")
-    lengths = one_frame_steps(points).lengths
+    steps = find_steps(read_tracks(points.filter(["movie", "track", "frame", *"xyz"]))) if len(points) else None
+    lengths = np.empty(0) if steps is None else steps.lengths[steps.gap == 1]
     if not lengths.any():
         return say_empty(ax, "No steps between consecutive frames")
     counts, edges = np.histogram(lengths, 40, (0, lengths.max()))

@@ -23,8 +23,8 @@ from ..core.errors import InputError
 from ..core.tables import write_table
 from .summary import plain
 
-# %% ../../nbs/10_results/15_folders.ipynb #a3c96959
-FORMAT_VERSION = 1
+# %% ../../nbs/10_results/15_folders.ipynb #fa4c7321
+FORMAT_VERSION = 2
 # Each kind of output has a summary and a page of its own, so that they can share a folder.
 KINDS = {
     "result": ("summary.json", "report.html"),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Result', 'load_result']
 
-# %% ../../nbs/10_results/17_result.ipynb #4761e985
+# %% ../../nbs/10_results/17_result.ipynb #add6ad2c
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -18,14 +18,16 @@ from .. import report
 from ..core.arrays import Floats
 from ..core.errors import InputError
 from ..core.tables import write_table
-from ..experiment.drift import handle_drift
+from ..experiment.experiment import Experiment
+from ..experiment.quality import pooled_findings, warnings_of
 from .folders import FORMAT_VERSION
 from .msd import msd_table
+from .posterior import Columns, Posterior
 from .storage import read_result, write_result
-from .summary import plain, rows_as_html, rows_as_text, summary_rows, versions
+from .summary import experiment_id, plain, rows_as_html, rows_as_text, summary_rows, versions
 from ..tracks import Tracks, Units, to_napari, with_own_columns, write_andi1, write_andi2
 
-# %% ../../nbs/10_results/17_result.ipynb #f7960fcd
+# %% ../../nbs/10_results/17_result.ipynb #382f911f
 @dataclass(repr=False, eq=False)
 class Result:
     "The estimates for a set of tracks, by point, by segment and by track."
@@ -33,52 +35,48 @@ class Result:
     points: pd.DataFrame
     segments: pd.DataFrame
     tracks: pd.DataFrame
-    source: Tracks  # what was analysed; its table has the user's other columns, row for row with `points`
-    camera: pd.DataFrame  # the localisation error and exposure used, a row per movie
-    drift: pd.DataFrame | None = None  # the curve that was removed, by movie and frame
+    experiment: Experiment  # what was analysed, and how it was filmed
     settings: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.points.attrs["units"] = {"length": self.units.length, "time": self.units.time}  # for `read_tracks`
+
+    @property
+    def source(self) -> Tracks:
+        "The tracks as read. Their table has the user's other columns, row for row with `points`."
+        return self.experiment.tracks
 
     @property
     def units(self) -> Units:
         "The units of length, time and D."
         return self.source.units
 
-    @cached_property
+    @property
     def positions(self) -> Floats:
         "The coordinates that were analysed, `[N, dim]`: the user's, less the drift if it was removed."
-        return self.source.positions if self.drift is None else handle_drift(self.source, self.settings["drift"])[0]
+        return self.experiment.positions
+
+    @property
+    def drift(self) -> pd.DataFrame | None:
+        "The curve that was removed, by movie and frame."
+        return self.experiment.drift
+
+    @cached_property
+    def camera(self) -> pd.DataFrame:
+        "The localisation error and exposure used, a row per movie."
+        rows = zip(self.source.movies, self.experiment.cameras, self.source.dt, strict=True)
+        return pd.DataFrame([{"movie": movie, **camera.row(self.source.axes, dt)} for movie, camera, dt in rows])
+
+    @property
+    def posterior(self) -> Posterior:
+        "The estimates as arrays, for an estimator that builds on them."
+        return _posterior(self)
 
     @property
     def summary(self) -> dict[str, Any]:
-        "Counts, units, settings, camera values, drift and notes, as plain values."
-        estimates = [name for name in ("D", "alpha") if name in self.points]
-        motion = self.points["motion"].value_counts(normalize=True, sort=False) if "motion" in self.points else {}
-        axes = list(self.source.axes)
-        largest = None if self.drift is None else np.linalg.norm(self.drift[axes], axis=1).max()
-        summary: dict[str, Any] = plain(
-            {
-                "format_version": FORMAT_VERSION,
-                "versions": versions(),
-                "counts": {
-                    "movies": len(self.source.movies),
-                    "tracks": len(self.tracks),
-                    "analysed_tracks": self.tracks[estimates].notna().any(axis=1).sum(),
-                    "segments": len(self.segments),
-                    "points": len(self.points),
-                },
-                "units": self._unit_names,
-                "axes": axes,
-                "movies": self.source.movies,
-                "settings": self.settings,
-                "camera": self.camera.to_dict("records"),
-                "drift": {"removed": self.drift is not None, "largest": largest},
-                "medians": {name: self.points[name].dropna().median() for name in estimates},
-                "motion": {name: share for name, share in motion.items() if share > 0},
-                "notes": list(dict.fromkeys([*self.source.notes, *self.notes])),
-            }
-        )
-        return summary
+        "Counts, units, settings, camera values, drift, findings on quality and notes, as plain values."
+        return _summary(self)
 
     def __repr__(self) -> str:
         return rows_as_text("STEP result", summary_rows(self.summary))
@@ -99,19 +97,19 @@ class Result:
         own_columns: bool = False,  # whether to add `with_own_columns()` as the table points_and_input
     ) -> Path:
         "Write the tables, `summary.json` and `report.html`. Files that STEP did not write are never overwritten."
-        summary, page = self.summary, None
-        extra = {} if states is None else states.tables()
+        summary, extra = self.summary, {} if states is None else states.tables()
         if states is not None:
             summary["states"] = plain(states.summary)
-        if html:
-            fitted = None if states is None else {**extra, "summary": summary["states"]}
-            page = report.render_report(
-                self.points, self.segments, self.tracks, summary, msd=self.msd(), drift=self.drift, states=fitted
-            )
+        fitted, tables = states and {**extra, "summary": summary["states"]}, (self.points, self.segments, self.tracks)
+
+        def page() -> str:
+            return report.render_report(*tables, summary, msd=self.msd(), drift=self.drift, states=fitted)
+
         if own_columns:
-            extra = {**extra, "points_and_input": self.with_own_columns()}
-        tables = {name: getattr(self, name) for name in ("points", "segments", "tracks", "camera", "drift")}
-        return write_result(folder, tables, self.source, {**summary, "result_notes": self.notes}, extra, page, format)
+            extra["points_and_input"] = self.with_own_columns()
+        named = {name: getattr(self, name) for name in ("points", "segments", "tracks", "camera", "drift")}
+        stored = {**summary, "result_notes": self.notes}
+        return write_result(folder, named, self.experiment, stored, extra, page if html else None, format)
 
     def with_own_columns(self) -> pd.DataFrame:
         "`points` with the input's other columns, such as intensity, beside the estimates."
@@ -125,6 +123,8 @@ class Result:
 
     def to_napari(self, movie: str | None = None, **options: Any) -> tuple[Floats, dict[str, Any]]:
         "The data and properties for `viewer.add_tracks(data, properties=properties)`. Options: `pixel_size`, `fill`."
+        size = self.source.pixel_size[self.source.movies.index(movie) if movie in self.source.movies else 0]
+        options = {"pixel_size": size if np.isfinite(size).all() else None} | options
         return to_napari(self.with_own_columns(), movie=movie, **options)
 
     def export_andi1(self, path: str | Path, task: int, overwrite: bool = False) -> Path:
@@ -138,52 +138,94 @@ class Result:
     def _points_with(self, column: str | None) -> pd.DataFrame:
         return self.points if column is None or column in self.points else self.with_own_columns()
 
-    def _points_of(self, movie: Any, track: Any = None, column: str | None = None) -> pd.DataFrame:
-        "The rows of one movie, and of one track if given. Ids match as text, so 17 finds '17'."
-        ids = self.source.table[["movie", "track"]].iloc[self.source.offsets[:-1]]
-        chosen = np.ones(len(ids), bool)
-        for level, wanted in (("movie", movie), ("track", track)):
-            if wanted is not None:
-                matches = chosen & (ids[level].isin([wanted]) | (ids[level].astype(str) == str(wanted))).to_numpy(bool)
-                if not matches.any():
-                    examples = ids[level][chosen].drop_duplicates().head().tolist()
-                    raise InputError(f"There is no {level} {wanted!r}. The first are {examples}.")
-                chosen = matches
-        if len(movies := ids.movie[chosen].unique()) > 1:
-            raise InputError(f"{len(movies)} movies match. Choose one, such as movie={movies[0]!r}.")
-        first, last = np.flatnonzero(chosen)[[0, -1]]
-        return self._points_with(column).iloc[self.source.offsets[first] : self.source.offsets[last + 1]]
-
-    @property
-    def _unit_names(self) -> dict[str, str]:
-        return {name: getattr(self.units, name) for name in ("length", "time", "diffusion")}
-
     def plot_track(self, track: Any, movie: Any = None, **options: Any) -> Any:
         "One track, coloured by its estimates, beside their time course. Options: `color`, `axes`, `ax` (a pair)."
-        return report.plot_track(self._points_of(movie, track, options.get("color")), self._unit_names, **options)
+        return report.plot_track(_points_of(self, movie, track, options.get("color")), self.units.names, **options)
 
     def plot_tracks(self, movie: Any = None, **options: Any) -> Any:
         "All tracks of a movie over the field. Options: `color` (any column), `axes`, `max_points`, `ax`."
-        return report.plot_tracks(self._points_of(movie, column=options.get("color")), self._unit_names, **options)
+        return report.plot_tracks(_points_of(self, movie, column=options.get("color")), self.units.names, **options)
 
     def plot_map(self, movie: Any = None, **options: Any) -> Any:
         "A spatial map of a movie. Options: `value` (any column), `bins`, `min_points`, `axes`, `ax`."
-        return report.plot_map(self._points_of(movie, column=options.get("value")), self._unit_names, **options)
+        return report.plot_map(_points_of(self, movie, column=options.get("value")), self.units.names, **options)
 
     def plot_distribution(self, value: str | None = None, **options: Any) -> Any:
         "The distribution of D, or of any column, over points. Options: `by`, `bins`, `ax`."
-        return report.plot_distribution(self._points_with(value), self._unit_names, value=value, **options)
+        return report.plot_distribution(self._points_with(value), self.units.names, value=value, **options)
 
     def plot_alpha_D(self, **options: Any) -> Any:
         "Alpha against D, over segments. Options: `ax`."
-        return report.plot_alpha_D(self.segments, self._unit_names, **options)
+        return report.plot_alpha_D(self.segments, self.units.names, **options)
 
     def plot_msd(self, max_lag: int = 20, per_track: bool = False, **options: Any) -> Any:
         "The curves of `msd`. Options: `ax`."
-        return report.plot_msd(self.msd(max_lag, per_track), self._unit_names, **options)
+        return report.plot_msd(self.msd(max_lag, per_track), self.units.names, **options)
 
-
+# %% ../../nbs/10_results/17_result.ipynb #a18abc16
 def load_result(folder: str | Path) -> Result:
     "Read back what `Result.save` or the command line wrote."
-    tables, source, summary = read_result(folder)
-    return Result(**tables, source=source, settings=summary["settings"], notes=summary["result_notes"])
+    tables, experiment, summary = read_result(folder)
+    levels = tables["points"], tables["segments"], tables["tracks"]
+    return Result(*levels, experiment, summary["settings"], summary["result_notes"])
+
+
+def _summary(result: Result) -> dict[str, Any]:
+    points, source, axes = result.points, result.source, list(result.source.axes)
+    estimates = [name for name in ("D", "alpha") if name in points]
+    motion = points["motion"].value_counts(normalize=True, sort=False) if "motion" in points else {}
+    largest = None if result.drift is None else np.linalg.norm(result.drift[axes], axis=1).max()
+    findings = pooled_findings(list(result.experiment.findings.items()))
+    summary = {
+        "format_version": FORMAT_VERSION,
+        "versions": versions(),
+        "experiments": [experiment_id(source, result.settings)],
+        "counts": {
+            "movies": len(source.movies),
+            "analysed_tracks": result.tracks[estimates].notna().any(axis=1).sum(),
+            **{name: len(getattr(result, name)) for name in ("tracks", "segments", "points")},
+            **{f"points_with_{name}": points[name].count() for name in estimates},
+        },
+        "units": source.units.names,
+        "axes": axes,
+        "movies": source.movies,
+        "selection": source.selection,
+        "settings": result.settings,
+        "camera": result.camera.to_dict("records"),
+        "drift": {"removed": result.drift is not None, "largest": largest},
+        "medians": {name: points[name].dropna().median() for name in estimates},
+        "motion": {name: share for name, share in motion.items() if share > 0},
+        "quality": [finding._asdict() for finding in findings],
+        "warnings": warnings_of(findings),
+        "notes": list(dict.fromkeys([*source.notes, *result.notes])),
+    }
+    return dict(plain(summary))
+
+# %% ../../nbs/10_results/17_result.ipynb #1a934315
+def _posterior(result: Result) -> Posterior:
+    steps, usable = result.experiment.steps, result.source.usable
+
+    def columns(table: pd.DataFrame, rows: Any) -> Columns:
+        names = table.filter(regex="^((D|alpha)(_low|_high)?|p_.*|stray|wrong_link)$").columns
+        return {name: table[name].to_numpy()[rows] for name in names}
+
+    starts = steps.first | (np.diff(result.points["segment"].to_numpy()[steps.row], prepend=0) != 0)
+    segments = columns(result.segments, np.repeat(usable, result.tracks["n_segments"]))
+    return Posterior(columns(result.points, steps.row), segments, columns(result.tracks, usable), starts)
+
+
+def _points_of(result: Result, movie: Any, track: Any = None, column: str | None = None) -> pd.DataFrame:
+    "The rows of one movie, and of one track if given. Ids match as text, so 17 finds '17'."
+    ids = result.source.table[["movie", "track"]].iloc[result.source.offsets[:-1]]
+    chosen = np.ones(len(ids), bool)
+    for level, wanted in (("movie", movie), ("track", track)):
+        if wanted is not None:
+            matches = chosen & (ids[level].isin([wanted]) | (ids[level].astype(str) == str(wanted))).to_numpy(bool)
+            if not matches.any():
+                examples = ids[level][chosen].drop_duplicates().head().tolist()
+                raise InputError(f"There is no {level} {wanted!r}. The first are {examples}.")
+            chosen = matches
+    if len(movies := ids.movie[chosen].unique()) > 1:
+        raise InputError(f"{len(movies)} movies match. Choose one, such as movie={movies[0]!r}.")
+    first, last = np.flatnonzero(chosen)[[0, -1]]
+    return result._points_with(column).iloc[result.source.offsets[first] : result.source.offsets[last + 1]]

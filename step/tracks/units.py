@@ -10,7 +10,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-# %% ../../nbs/02_tracks/00_units.ipynb #dee154e8
+# %% ../../nbs/02_tracks/00_units.ipynb #acaf3aa5
 @dataclass(frozen=True)
 class Units:
     "Lengths are in µm or px, and times in s or frames."
@@ -27,6 +27,11 @@ class Units:
     def speed(self) -> str:
         "The unit of a speed."
         return f"{self.length}/{self.time}"
+
+    @property
+    def names(self) -> dict[str, str]:
+        "The units of `length`, `time` and `diffusion`, as plots and summaries take them."
+        return {"length": self.length, "time": self.time, "diffusion": self.diffusion}
 
 # %% ../../nbs/02_tracks/00_units.ipynb #059db6d2
 _MICRONS = {
