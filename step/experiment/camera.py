@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Z_90', 'ENDS', 'SMALLEST_PERCENT', 'Interval', 'Camera', 'check_camera', 'movie_camera', 'log_D_error']
 
-# %% ../../nbs/05_experiment/06_camera.ipynb #37ed1e5b
+# %% ../../nbs/05_experiment/06_camera.ipynb #f2a1cb05
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from ..core.arrays import Flags, Floats, Ints
 from ..core.errors import InputError
 from .bounds import too_large
 from .spectra import cut_pieces
+from .steps import opens_step
 from ..tracks import Tracks
 
 # %% ../../nbs/05_experiment/06_camera.ipynb #f69fb19b
@@ -102,7 +103,7 @@ def check_camera(tracks: Tracks, error: ArrayLike | None, exposure: float | None
         )
     return error, exposure
 
-# %% ../../nbs/05_experiment/06_camera.ipynb #ea73ec69
+# %% ../../nbs/05_experiment/06_camera.ipynb #d4e528a4
 SMALLEST_PERCENT = (1.571e-4, 0.0201, 0.1148)  # the 1% point of χ², by dimension
 
 
@@ -119,16 +120,14 @@ def _overstated(positions: Floats, errors: Floats, linked: Flags) -> bool:
 
 
 def movie_camera(
-    positions: Floats,
-    frames: Ints,
-    linked: Flags,  # whether each row and the next form a usable step
-    axes: tuple[str, ...],
-    file_errors: Floats | None,
+    movie: Tracks,
+    positions: Floats,  # less the drift
     error: Floats | None,
     exposure: float | None,  # as a share of the frame time
     task: str | None,  # of the model
 ) -> Camera:
     "The camera of one movie. Whatever is not given is estimated, for the models that use an estimate."
+    frames, linked, axes, file_errors = movie.frames, opens_step(movie)[:-1], movie.axes, movie.errors
     dim, error_source = len(axes), "given"
     if error is None and file_errors is not None:
         valid = np.isfinite(file_errors).all(1)

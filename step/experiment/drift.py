@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['handle_drift']
 
-# %% ../../nbs/05_experiment/14_drift.ipynb #1bbdb834
+# %% ../../nbs/05_experiment/14_drift.ipynb #ab1d122e
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -15,10 +15,11 @@ import pandas as pd
 from ..core.arrays import Flags, Floats, Ints
 from ..core.errors import InputError
 from .drift_curve import MovieSteps
-from .shared_motion import movie_slices, movies_with_shared_motion
+from .shared_motion import movies_with_shared_motion
+from .steps import each_movie
 from ..tracks import Tracks
 
-# %% ../../nbs/05_experiment/14_drift.ipynb #7a27396c
+# %% ../../nbs/05_experiment/14_drift.ipynb #5328e51f
 _MIN_TOGETHER, _MIN_COVERED = 5, 0.8
 
 
@@ -48,10 +49,10 @@ def _shared_motion_notes(tracks: Tracks) -> list[str]:
     ]
 
 
-def _check_company(company: Ints, movie: str, from_fiducials: bool) -> list[str]:
+def _check_coverage(in_view: Ints, movie: str, from_fiducials: bool) -> list[str]:
     "Refuse a movie in which too few reference tracks are seen together, and note lesser holes."
     needed = 1 if from_fiducials else _MIN_TOGETHER
-    covered = (company >= needed).mean() if len(company) else 0.0
+    covered = (in_view >= needed).mean() if len(in_view) else 0.0
     seen = "a fiducial is in view" if from_fiducials else f"{_MIN_TOGETHER} or more tracks are in view at once"
     if covered < _MIN_COVERED:
         raise InputError(
@@ -63,7 +64,7 @@ def _check_company(company: Ints, movie: str, from_fiducials: bool) -> list[str]
         return [f"In {movie!r}, {seen} during {covered:.0%} of the steps. Drift is less certain during the rest."]
     return []
 
-# %% ../../nbs/05_experiment/14_drift.ipynb #eeb527e3
+# %% ../../nbs/05_experiment/14_drift.ipynb #b59de216
 def handle_drift(
     tracks: Tracks,
     drift: bool | Sequence[Any],  # `True` fits all tracks, and a list fits those fiducials: ids, or (movie, id) pairs
@@ -72,15 +73,13 @@ def handle_drift(
     from_fiducials = not (drift is None or isinstance(drift, bool | np.bool_))
     if not from_fiducials and not drift:
         return tracks.positions, None, _shared_motion_notes(tracks)
-    usable = ~tracks.duplicated
-    reference = usable & _fiducials(tracks, drift) if from_fiducials else usable
+    reference = np.repeat(_fiducials(tracks, drift) if from_fiducials else np.ones(len(tracks), bool), tracks.lengths)
     positions, curves, notes = tracks.positions.copy(), [], []
-    for movie, (members, rows, offsets) in zip(tracks.movies, movie_slices(tracks), strict=True):
-        steps = MovieSteps(positions[rows], tracks.frames[rows], offsets, usable[members], reference[members])
-        notes += _check_company(steps.tracks_in_view(), movie, from_fiducials)
+    for name, (rows, movie) in zip(tracks.movies, each_movie(tracks), strict=True):
+        steps = MovieSteps(movie, reference[rows][movie.offsets[:-1]])
+        notes += _check_coverage(steps.tracks_in_view(), name, from_fiducials)
         curve = steps.fit()
         positions[rows] -= curve.correction
-        curves.append(
-            pd.DataFrame({"movie": movie, "frame": curve.frames, **dict(zip(tracks.axes, curve.path.T, strict=True))})
-        )
+        path = dict(zip(tracks.axes, curve.path.T, strict=True))
+        curves.append(pd.DataFrame({"movie": name, "frame": curve.frames, **path}))
     return positions, pd.concat(curves, ignore_index=True).astype({"movie": tracks.table.movie.dtype}), notes

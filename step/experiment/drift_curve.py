@@ -5,13 +5,15 @@
 # %% auto #0
 __all__ = ['DriftCurve', 'MovieSteps']
 
-# %% ../../nbs/05_experiment/13_drift_curve.ipynb #5a2947e6
+# %% ../../nbs/05_experiment/13_drift_curve.ipynb #15a4a1e4
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import solve_banded
 
 from ..core.arrays import Flags, Floats, Ints, ranks
+from .steps import find_steps
+from ..tracks import Tracks
 
 # %% ../../nbs/05_experiment/13_drift_curve.ipynb #43bbfd16
 _FOLDS = 10
@@ -26,27 +28,33 @@ class DriftCurve:
     path: Floats  # the stage's position at each of them, starting from zero
     correction: Floats  # for each point, the same from tracks other than its own
 
-# %% ../../nbs/05_experiment/13_drift_curve.ipynb #9f65d7bd
+# %% ../../nbs/05_experiment/13_drift_curve.ipynb #fe9eff8f
 class MovieSteps:
-    "The steps of one movie. `usable` and `reference` flag the tracks to correct, and those of them to fit."
+    "The steps of one movie. `reference` flags the tracks to fit the curve to."
 
-    def __init__(self, positions: Floats, frames: Ints, offsets: Ints, usable: Flags, reference: Flags):
-        self.frames, self.knot = np.unique(frames, return_inverse=True)
+    def __init__(self, movie: Tracks, reference: Flags):
+        self.frames, self.knot = np.unique(movie.frames, return_inverse=True)
         self.widths = np.diff(self.frames).astype(float)
-        self.point_track = np.repeat(np.arange(len(usable)), np.diff(offsets))
-        spans = np.diff(self.knot)
-        rows = np.flatnonzero((np.diff(self.point_track) == 0) & usable[self.point_track[1:]] & (spans <= _BRIDGE))
-        self.rows, self.track, spans = rows, self.point_track[rows], spans[rows]
-        self.moves = positions[rows + 1] - positions[rows]
-        self.durations = (frames[rows + 1] - frames[rows]).astype(float)
+        self.point_track = np.repeat(np.arange(movie.n_tracks), movie.lengths)
+        steps, spans = find_steps(movie), np.diff(self.knot)
+        steps = steps.take(spans[steps.row] <= _BRIDGE)
+        self.rows = rows = steps.row
+        self.track, spans, self.moves, self.durations = (
+            self.point_track[rows],
+            spans[rows],
+            steps.delta,
+            1.0 * steps.gap,
+        )
         self.piece_step = np.repeat(np.arange(len(rows)), spans)
         self.piece_interval = self.knot[rows][self.piece_step] + ranks(spans)
 
         # Dealing tracks out in order of appearance spreads those that are seen together over the folds.
-        fitted = np.flatnonzero(reference & (np.bincount(self.track, minlength=len(usable)) > 0))
+        fitted = np.flatnonzero(reference & (np.bincount(self.track, minlength=movie.n_tracks) > 0))
         self.n_folds = min(len(fitted), _FOLDS)
-        self.fold = np.full(len(usable), self.n_folds)  # one more fold holds the tracks that are only corrected
-        self.fold[fitted[np.argsort(frames[offsets[fitted]], kind="stable")]] = np.arange(len(fitted)) % _FOLDS
+        self.fold = np.full(movie.n_tracks, self.n_folds)  # one more fold holds the tracks that are only corrected
+        self.fold[fitted[np.argsort(movie.frames[movie.offsets[fitted]], kind="stable")]] = (
+            np.arange(len(fitted)) % _FOLDS
+        )
 
     def tracks_in_view(self) -> Ints:
         "For each piece of a step, how many reference tracks are seen at that time, its own included."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Experiment', 'prepare']
 
-# %% ../../nbs/05_experiment/30_experiment.ipynb #e0f41748
+# %% ../../nbs/05_experiment/30_experiment.ipynb #f74d3b29
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,11 +20,10 @@ from ..core.arrays import Floats, Ints
 from .camera import Camera, check_camera, movie_camera
 from .drift import handle_drift
 from .quality import Finding, find_problems
-from .shared_motion import movie_slices
-from .steps import Steps, find_steps, opens_step
+from .steps import Steps, each_movie, find_steps, view
 from ..tracks import Tracks
 
-# %% ../../nbs/05_experiment/30_experiment.ipynb #c2d63e3f
+# %% ../../nbs/05_experiment/30_experiment.ipynb #827904d9
 @dataclass(frozen=True, eq=False, repr=False)
 class Experiment:
     "What every estimator reads. `tracks` has the pixel size, and a record of what was selected."
@@ -63,28 +62,17 @@ class Experiment:
     @cached_property
     def findings(self) -> dict[str, list[Finding]]:
         "What the checks of data quality say of each movie."
-        movies = zip(self.tracks.movies, movie_slices(self.tracks), self.cameras, strict=True)
-        return {name: find_problems(self.part(members).tracks, c.variance.best) for name, (members, *_), c in movies}
-
-    def part(self, members: slice) -> "Experiment":
-        "Some neighbouring tracks, which share this experiment's memory."
-        tracks, offsets = self.tracks, self.tracks.offsets[members.start : members.stop + 1]
-        rows, errors = slice(offsets[0], offsets[-1]), tracks.errors
-        by_point = {"positions": tracks.positions[rows], "frames": tracks.frames[rows], "extras": None}
-        by_track = {
-            "offsets": offsets - offsets[0],
-            "ids": tracks.ids[members],
-            "movie_index": tracks.movie_index[members],
-        }
-        part = replace(tracks, **by_point, **by_track, errors=None if errors is None else errors[rows])  # type: ignore[arg-type]
-        return replace(self, tracks=part, positions=self.positions[rows])
+        movies = zip(self.tracks.movies, each_movie(self.tracks), self.cameras, strict=True)
+        return {name: find_problems(movie, camera.variance.best) for name, (_, movie), camera in movies}
 
     def parts(self, n_points: int) -> Iterator["Experiment"]:
         "Whole tracks, about `n_points` at a time, which bounds the memory that an estimator needs."
         cuts = np.searchsorted(self.tracks.offsets, np.arange(0, self.tracks.n_points, n_points))
-        return (self.part(slice(*ends)) for ends in pairwise(np.unique(np.r_[cuts, self.tracks.n_tracks])))
+        for ends in pairwise(np.unique(np.r_[cuts, self.tracks.n_tracks])):
+            rows, tracks = view(self.tracks, slice(*ends))
+            yield replace(self, tracks=tracks, positions=self.positions[rows])
 
-# %% ../../nbs/05_experiment/30_experiment.ipynb #15410d5a
+# %% ../../nbs/05_experiment/30_experiment.ipynb #432a1051
 def prepare(
     tracks: Tracks,
     localization_error: ArrayLike | None = None,  # a deviation in the tracks' length unit, or one per axis
@@ -95,11 +83,10 @@ def prepare(
     "Settle the drift and the cameras. Camera values that are left out are estimated for each movie."
     error, exposure = check_camera(tracks, localization_error, exposure)
     positions, curve, notes = handle_drift(tracks, drift)
-    linked, cameras = opens_step(tracks), []
-    for (_, rows, _), dt in zip(movie_slices(tracks), tracks.dt, strict=True):
-        in_file = None if tracks.errors is None else tracks.errors[rows]
-        known = in_file, error, None if exposure is None else exposure / dt
-        cameras.append(movie_camera(positions[rows], tracks.frames[rows], linked[rows][:-1], tracks.axes, *known, task))
+    cameras = [
+        movie_camera(movie, positions[rows], error, None if exposure is None else exposure / dt, task)
+        for (rows, movie), dt in zip(each_movie(tracks), tracks.dt, strict=True)
+    ]
     if n_confounded := sum(not camera.separable for camera in cameras):
         where = "" if len(cameras) == 1 else f" in {n_confounded} of {len(cameras)} movies"
         notes.append(

@@ -13,7 +13,7 @@ import numpy as np
 from ..core.arrays import Floats
 from .likelihood import Evaluation, Model
 
-# %% ../../nbs/12_populations/06_optimiser.ipynb #f583a234
+# %% ../../nbs/12_populations/06_optimiser.ipynb #86c7b7ed
 MAX_SWEEPS = 250
 
 
@@ -36,7 +36,7 @@ def newton_step(model: Model, vector: Floats, gradient: Floats, curvature: Float
     "The step to the top of the quadratic model. A parameter that would cross a bound stops there."
     below, above = (bound[model.free] - vector[model.free] for bound in (model.lowest, model.highest))
     held = ((below >= 0) & (gradient < 0)) | ((above <= 0) & (gradient > 0))
-    step = np.zeros(len(gradient))
+    step, curvature = np.zeros(len(gradient)), curvature * (1 + 1e-10 * np.eye(len(gradient)))  # never singular
     while True:
         moving = ~held
         step[moving] = np.linalg.solve(curvature[moving][:, moving], (gradient - curvature @ (step * held))[moving])

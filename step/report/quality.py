@@ -5,28 +5,33 @@
 # %% auto #0
 __all__ = ['check_quality', 'Finding']
 
-# %% ../../nbs/09_report/07_quality.ipynb #bd950ea0
+# %% ../../nbs/09_report/07_quality.ipynb #a5b0c98c
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..experiment.quality import Finding, find_problems, pooled_findings
-from ..tracks import Units, read_tracks
+from .columns import spatial_axes
+from ..tracks import Tracks
 
 _all_ = ["Finding"]
 
-# %% ../../nbs/09_report/07_quality.ipynb #23af70ff
+# %% ../../nbs/09_report/07_quality.ipynb #0403e654
 def check_quality(
     points: pd.DataFrame,  # `result.points`, or some of its rows
     summary: Mapping[str, Any],  # `result.summary`
 ) -> list[Finding]:
     "What each check finds."
-    cameras, units, movies = {row["movie"]: row for row in summary["camera"]}, summary["units"], []
+    cameras, units, movies = (
+        {row["movie"]: row for row in summary["camera"]},
+        {"length": summary["units"]["length"]},
+        [],
+    )
     for movie, rows in points.groupby("movie", observed=True):
-        tracks = read_tracks(rows.filter(["track", "frame", *"xyz"]))
-        errors = np.array([cameras[movie][f"error_{axis}"] for axis in tracks.axes], float)
-        movies.append((movie, find_problems(replace(tracks, units=Units(units["length"])), errors**2)))
+        axes = spatial_axes(rows)
+        stored = {"format_version": 1, "units": units, "axes": axes, "dt": {str(movie): 1}, "has_errors": False}
+        errors = np.array([cameras[movie][f"error_{axis}"] for axis in axes], float)
+        movies.append((movie, find_problems(Tracks.restore(rows, stored | {"notes": []}), errors**2)))
     return pooled_findings(movies)

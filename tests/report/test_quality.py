@@ -52,7 +52,7 @@ def test_crowded_first_frames_name_their_movie():
     crowded = walks(600).assign(movie="second")
     crowded.loc[crowded.track < 300, "frame"] = np.tile(np.arange(20), 300)
     text = warned(pd.concat([walks(), crowded]))["Density over time"]
-    assert text.startswith("Crowded frames between 0 and 23 of second hold 52%")
+    assert text.startswith("In 1 of 2 movies, such as second: Crowded frames between 0 and 23 hold 52%")
 
 
 def test_unequal_axes():

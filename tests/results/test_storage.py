@@ -145,7 +145,7 @@ def test_other_folders_are_refused(result, tmp_path):
     with pytest.raises(step.InputError, match="no summary.json"):
         step.load_result(tmp_path)
     path = result.save(tmp_path, html=False) / "summary.json"
-    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format_version": 2}), encoding="utf-8")
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format_version": 99}), encoding="utf-8")
     with pytest.raises(step.InputError, match="Upgrade"):
         step.load_result(tmp_path)
     with pytest.raises(step.InputError, match="is a file"):
