@@ -13,9 +13,12 @@ from fastai.callback.fp16 import MixedPrecision
 
 from ..core.devices import choose_device
 
-# %% ../../nbs/07_training/01_precision.ipynb #bf195f49
-def mixed_precision(device: str | torch.device | None = None) -> list[Any]:
+# %% ../../nbs/07_training/01_precision.ipynb #6ef41d0a
+def mixed_precision(
+    device: str | torch.device | None = None,  # where the learner trains; by default CUDA if there is one
+) -> list[Any]:
     "Callbacks for `Learner(cbs=...)`: bfloat16 on a CUDA device that has it, float16 on an older one, none on a CPU."
-    if choose_device(device).type != "cuda":
+    if (chosen := choose_device(device)).type != "cuda":
         return []
-    return [MixedPrecision("bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16")]
+    with torch.cuda.device(chosen):  # torch answers for the current GPU
+        return [MixedPrecision("bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16")]

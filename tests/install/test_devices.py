@@ -4,14 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from fastai.learner import Learner
+from fastcore.basics import defaults
 from hypothesis import given
 from hypothesis import strategies as st
 
 import step
 from step.core import choose_device
-from step.data import simulate
-from step.models import CompactNet, XResAttn, inference
+from step.data import PRIORS, create_bm_segmentation_dataset, get_segmentation_dls, simulate
+from step.models import CompactNet, XResAttn, inference, load_model
 from step.models.windows import cut_windows
+from step.training import train
 
 MODELS = ["general", "brownian", "anomalous", "published"]
 
@@ -39,12 +42,12 @@ def many_threads():
 
 @pytest.fixture
 def pretend_gpu(monkeypatch):
-    """Makes torch claim a GPU whose tensors stay on the CPU. Lists the shapes of what was sent to it."""
+    """Makes torch claim a GPU whose tensors stay on the CPU. Lists what was sent there: its device and its shape."""
     sent, to, ones = [], torch.Tensor.to, torch.ones
 
     def stay(tensor, *args, **kwargs):
         if args and str(args[0]).startswith("cuda"):
-            sent.append(tensor.shape)
+            sent.append((str(args[0]), tensor.shape))
             return tensor
         return to(tensor, *args, **kwargs)
 
@@ -116,6 +119,50 @@ def test_mps_is_never_the_default(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
     assert choose_device().type == "cpu"
+
+
+def train_briefly(path, device):
+    prior = PRIORS["brownian"].replace(dims=(2,), lengths=((18, 21, 1),))
+    options = {"steps": 3, "points": 200, "width": 8, "hidden": 4, "bfloat16": False, "progress": False}
+    return load_model(train(prior, path / "brief.safetensors", device=device, **options)).head.weight
+
+
+def let_fastai_prefer_meta(monkeypatch):
+    """A tensor that is moved to this device loses its numbers."""
+    for module in ("torch_core", "learner", "callback.core", "data.core"):
+        monkeypatch.setattr(f"fastai.{module}.default_device", lambda *_: torch.device("meta"))
+
+
+def test_training_obeys_its_device_over_fastais(tmp_path, monkeypatch):
+    expected = train_briefly(tmp_path / "plain", "cpu")
+    let_fastai_prefer_meta(monkeypatch)
+    assert torch.equal(train_briefly(tmp_path, "cpu"), expected)
+
+
+@pytest.mark.parametrize("use_cuda", [None, False])
+def test_weights_and_batches_go_to_the_second_gpu(use_cuda, tmp_path, pretend_gpu, monkeypatch):
+    let_fastai_prefer_meta(monkeypatch)
+    monkeypatch.setattr(defaults, "use_cuda", use_cuda)
+    head = train_briefly(tmp_path, "cuda:1")
+    devices, shapes = zip(*pretend_gpu, strict=True)
+    assert set(devices) == {"cuda:1"} and head.shape in shapes
+    assert sum(len(shape) == 3 for shape in shapes) == 3  # the features of each batch
+
+
+def test_training_refuses_mps(tmp_path):
+    with pytest.raises(step.InputError, match="float64"):
+        train_briefly(tmp_path, "mps")
+
+
+def test_the_published_loaders_obey_their_device_over_fastais(monkeypatch):
+    let_fastai_prefer_meta(monkeypatch)
+    dataset = create_bm_segmentation_dataset(10, max_t=24, dim=2, seed=0, save=False)
+    loaders = get_segmentation_dls(dataset=dataset, bm=True, bs=4, device="cpu")
+    network = torch.nn.Sequential(torch.nn.Linear(2, 1), torch.nn.Flatten())
+    learner = Learner(loaders, network, loss_func=torch.nn.L1Loss())
+    with learner.no_bar(), learner.no_logging():
+        learner.fit(1)
+    assert network[0].weight.device.type == "cpu" and network[0].weight.isfinite().all()
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
