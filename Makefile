@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
+ENDS ?= build
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: demo test export docs tutorials
+.PHONY: demo test test-oldest test-newest export docs tutorials
 
 demo: $(VENV)/.installed
 	step demo --out out
@@ -15,6 +16,18 @@ test: $(VENV)/.developing
 	STEP_HOME=$(CURDIR)/build/home STEP_SCALE=test MPLBACKEND=Agg OMP_NUM_THREADS=1 nbdev-test --n-workers 2
 	OMP_NUM_THREADS=1 pytest -q -n 2
 	.ci/check_wheel
+
+# Both ends of what settings.ini allows, each in an environment of its own under ENDS. These need uv.
+test-oldest:
+	uv venv --clear --python 3.11 $(ENDS)/oldest
+	sed -nE 's/^ +([a-z][^ ]*)>=([0-9.]+).*/\1==\2/p' settings.ini | sed 's/\[.*\]//' > $(ENDS)/oldest/floors.txt
+	uv pip install --python $(ENDS)/oldest --constraints $(ENDS)/oldest/floors.txt --editable ".[scvae,cluster,test]"
+	.ci/test_in $(ENDS)/oldest
+
+test-newest:
+	uv venv --clear --python 3.13 $(ENDS)/newest
+	uv pip install --python $(ENDS)/newest --editable ".[scvae,cluster,test]" "pandas>=3"
+	.ci/test_in $(ENDS)/newest
 
 export: $(VENV)/.developing
 	nbdev-export

@@ -4,6 +4,7 @@ import sys
 import anndata
 import numpy as np
 import pytest
+import torch
 from scipy import sparse
 
 from step import InputError
@@ -120,7 +121,7 @@ def test_model_options(model, option):
 
 def test_an_incomplete_weight_file(tmp_path):
     with pytest.raises(InputError, match="whole scVAE"):
-        scVAE.load(save_weights(tmp_path / "model", "scvae", {"options": {"n_input": 3}}, {}))
+        scVAE.load(save_weights(tmp_path / "model", "scvae", {"options": {"n_input": 3}}, {"w": torch.ones(1)}))
 
 
 def test_without_anndata_the_message_names_the_extra():

@@ -29,7 +29,7 @@ from .headers import HEADER_ROWS, apply_conventions, header_score, is_number, ro
 from .limits import first_bytes
 from .raw import EMPTY_CELLS, RawTable, as_text, unique_names
 
-# %% ../../../nbs/03_readers/12_delimited.ipynb #cabea0ca
+# %% ../../../nbs/03_readers/12_delimited.ipynb #ddab920d
 def read_delimited(path: Path, origin: str, columns: Columns) -> RawTable:
     "The rows of a delimited text table."
     layout = _find_layout(path, origin, columns)
@@ -42,7 +42,7 @@ def read_delimited(path: Path, origin: str, columns: Columns) -> RawTable:
         # Plain integers can have been read as text because of stray spaces, or of their size beside empty cells.
         if is_number(str(table[name].iloc[0])) or str(table[name].iloc[0]).strip() in EMPTY_CELLS:
             text = as_text(table[name])
-            if text.str.fullmatch(r"0|-?[1-9][0-9]*").all():
+            if text.str.fullmatch(r"(?:0|-?[1-9][0-9]*)").all():  # pandas 2.2 anchors it without a group
                 with suppress(pa.ArrowInvalid):
                     table[name] = pd.arrays.ArrowExtensionArray(pa.array(text).cast(pa.int64()))
     notes = _check_last_value(path, origin, layout)

@@ -109,11 +109,11 @@ def _labels(raw: RawTable, column: str) -> tuple[Ints, NDArray[Any] | None, Flag
 def _is_whole(values: NDArray[Any]) -> Flags:
     return np.asarray((values == np.rint(values)) & (np.abs(values) <= 2**53))
 
-# %% ../../../nbs/03_readers/07_validation.ipynb #c465e7df
+# %% ../../../nbs/03_readers/07_validation.ipynb #af5b3e53
 def _refuse_spreadsheet_labels(raw: RawTable, column: str, codes: Ints, labels: pd.Index) -> None:
     text = labels.astype("string[pyarrow]").to_series().str.lower()
     for pattern, most_rows in ((r"#[a-z/0]+[!?]|-?inf", np.inf), (r"(grand )?(totals?|sum|mean|average):?", 1)):
-        for code in np.flatnonzero(text.str.fullmatch(pattern).to_numpy(bool)):
+        for code in np.flatnonzero(text.str.fullmatch(f"(?:{pattern})").to_numpy(bool)):
             if (rows := codes == code).sum() <= most_rows:
                 raise raw.refuse_row(rows, column, "which is not an id. Correct or remove that row.")
 
