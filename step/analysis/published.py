@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PublishedEstimates', 'run_published']
 
-# %% ../../nbs/11_analysis/20_published.ipynb #36aeeecd
+# %% ../../nbs/11_analysis/20_published.ipynb #52f65003
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -16,35 +16,12 @@ from ..baselines.changes import segment_starts
 from ..core.arrays import Flags, Floats, Ints
 from ..core.devices import choose_device, full_precision
 from ..core.errors import InputError
-from ..core.progress import progress_bar
 from ..models.windows import cut_windows
 from ..models.xresattn import XResAttn
 
-# %% ../../nbs/11_analysis/20_published.ipynb #e5822aff
-_WINDOW, _MARGIN, _BATCH_POINTS = 1000, 100, 8000
-
-
-def _outputs(network: XResAttn, steps: Floats, offsets: Ints, device: torch.device, progress: bool) -> Floats:
-    "The network's output `[P, n_class]`, from the step that leads to each point."
-    network = deepcopy(network).to(device).eval()  # the caller's network keeps its device and its mode
-    windows = cut_windows(np.diff(offsets), _WINDOW, _MARGIN)
-    outputs = np.zeros((len(steps), network.config["n_class"]))
-    bar = progress_bar(int(windows.length.sum()), "Analysing", "point", progress)
-    with torch.inference_mode(), full_precision(device), bar:
-        for size in np.unique(windows.length[windows.length > 1]):
-            alike, place = np.flatnonzero(windows.length == size), np.arange(size)
-            for batch in np.array_split(alike, np.ceil(len(alike) * size / _BATCH_POINTS)):
-                rows = (offsets[windows.track[batch]] + windows.begin[batch])[:, None] + place
-                path = steps[rows]
-                path[:, 0] = 0
-                answer = network(torch.from_numpy(path.cumsum(1)).float().to(device)).cpu().numpy()
-                kept = (place >= windows.keep_from[batch, None]) & (place < windows.keep_to[batch, None])
-                outputs[rows[kept]] = answer[kept]
-                bar.update(rows.size)
-    return outputs
-
-# %% ../../nbs/11_analysis/20_published.ipynb #1348c22d
-_PENALTIES = {"log_D": 2, "alpha": 1, "process": 2}
+# %% ../../nbs/11_analysis/20_published.ipynb #472492c6
+_PENALTIES = {"log_D": 2, "alpha": 1, "process": 2}  # only that of log D is published
+_SHORTEST_SEGMENT = 5
 _PROCESS_COLUMNS = ("p_attm", "p_ctrw", "p_fbm", "p_lw", "p_sbm")
 _Columns = dict[str, Floats]
 
@@ -59,14 +36,13 @@ class PublishedEstimates:
     starts: Flags  # marks the first point of every segment
     notes: list[str]
 
-
+# %% ../../nbs/11_analysis/20_published.ipynb #8b3ea6e3
 def run_published(
-    network: XResAttn,
+    network: XResAttn,  # its `task` says what it predicts
     positions: Floats,  # `[P, dim]`, tracks end to end
-    frames: Ints,
-    offsets: Ints,
-    device: str | torch.device = "cpu",
-    progress: bool = False,
+    frames: Ints,  # `[P]`
+    offsets: Ints,  # where each track starts, and then P
+    device: str | torch.device = "cpu",  # where the network runs
 ) -> PublishedEstimates:
     "What `network` says about each point, segment and track."
     task, dim = network.task, network.config["dim"]
@@ -80,15 +56,15 @@ def run_published(
     gaps = np.maximum(np.diff(frames, prepend=frames[:1]), 1)
     steps = np.diff(positions, axis=0, prepend=positions[:1]) / np.sqrt(gaps)[:, None]
     steps[offsets[:-1]] = 0
-    values = _outputs(network, steps, offsets, choose_device(device), progress)
+    values = _outputs(network, steps, offsets, choose_device(device))
     if not np.isfinite(values).all():
         raise InputError("This XResAttn gives NaN on these tracks. Check its training, and the tracks' units.")
     if task == "process":
         values = torch.from_numpy(values).softmax(1).numpy()
     lengths = np.diff(offsets)
     last = offsets[1:][lengths > 1] - 1
-    values[last] = values[last - 1]
-    starts = segment_starts(values, offsets, _PENALTIES[task], min_size=5)
+    values[last] = values[last - 1]  # a label describes the step to the next point, and the last has none
+    starts = segment_starts(values, offsets, _PENALTIES[task], min_size=_SHORTEST_SEGMENT)
     values[offsets[:-1][lengths == 1]] = np.nan
 
     def columns(firsts: Ints) -> _Columns:
@@ -100,10 +76,31 @@ def run_published(
     notes = ["An XResAttn gives no intervals, ignores the camera values, and its answer depends on units and rotation."]
     if task == "log_D":
         notes += _range_notes(steps, offsets, network.config["yrange"])
-    levels = np.arange(len(values)), np.flatnonzero(starts), offsets[:-1]
-    return PublishedEstimates(columns(levels[0]), columns(levels[1]), columns(levels[2]), starts, notes)
+    points, segments, tracks = map(columns, (np.arange(len(values)), np.flatnonzero(starts), offsets[:-1]))
+    return PublishedEstimates(points, segments, tracks, starts, notes)
+
+# %% ../../nbs/11_analysis/20_published.ipynb #a5775c98
+_WINDOW, _MARGIN, _BATCH_POINTS = 1000, 100, 8000
 
 
+def _outputs(network: XResAttn, steps: Floats, offsets: Ints, device: torch.device) -> Floats:
+    "The network's output `[P, n_class]`, from the step that leads to each point."
+    network = deepcopy(network).to(device).eval()  # the caller's network keeps its device and its mode
+    windows = cut_windows(np.diff(offsets), _WINDOW, _MARGIN)
+    outputs = np.zeros((len(steps), network.config["n_class"]))
+    with torch.inference_mode(), full_precision(device):
+        for size in np.unique(windows.length[windows.length > 1]):
+            alike, place = np.flatnonzero(windows.length == size), np.arange(size)
+            for batch in np.array_split(alike, np.ceil(len(alike) * size / _BATCH_POINTS)):
+                rows = (offsets[windows.track[batch]] + windows.begin[batch])[:, None] + place
+                path = steps[rows]
+                path[:, 0] = 0
+                answer = network(torch.from_numpy(path.cumsum(1)).float().to(device)).cpu().numpy()
+                kept = (place >= windows.keep_from[batch, None]) & (place < windows.keep_to[batch, None])
+                outputs[rows[kept]] = answer[kept]
+    return outputs
+
+# %% ../../nbs/11_analysis/20_published.ipynb #b3975796
 def _range_notes(steps: Floats, offsets: Ints, yrange: list[float]) -> list[str]:
     n_steps = np.diff(offsets) - 1
     D = np.add.reduceat((steps**2).mean(1) / 2, offsets[:-1])[n_steps > 0] / n_steps[n_steps > 0]

@@ -24,7 +24,7 @@ from .features import Observations, step_features
 from .segments import THRESHOLDS, find_changes
 from .windows import cut_windows
 
-# %% ../../nbs/06_models/15_inference.ipynb #fa04b4e4
+# %% ../../nbs/06_models/15_inference.ipynb #45dcecf5
 _CPU = torch.device("cpu")
 
 
@@ -47,7 +47,8 @@ def predict(
     advance: Callable[[int], Any] = lambda steps: None,  # told of each batch's number of steps
 ) -> NetworkOutput:
     "The network's answer for some tracks."
-    layout, offsets = network.architecture, np.r_[0, np.cumsum(n_steps)]
+    layout = network.architecture
+    offsets: Ints = np.r_[0, np.cumsum(n_steps)]
     steps = _step_rows(network, seen, first_point, offsets, device or _CPU, advance)
     starts = find_changes(np.ascontiguousarray(steps[:, layout.change_column]), offsets, *THRESHOLDS[layout.task])
 

@@ -14,11 +14,11 @@ from numpy.typing import ArrayLike
 from ..core.arrays import as_floats
 from ..core.errors import InputError
 
-# %% ../../nbs/07_training/00_noise.ipynb #9c9ea2c0
+# %% ../../nbs/07_training/00_noise.ipynb #e7ddd665
 class LocalizationNoise(ItemTransform):  # type: ignore[misc]
     "Picks a level for each track, adds Gaussian noise of deviation 10^level, and moves it back to the origin."
 
-    def __init__(self, noise_lvls: ArrayLike) -> None:
+    def __init__(self, noise_lvls: ArrayLike) -> None:  # log₁₀ of the deviations; -inf is no noise
         super().__init__()
         self.noise_lvls = as_floats(noise_lvls).ravel()
         if not (len(self.noise_lvls) and (self.noise_lvls < np.inf).all()):

@@ -12,21 +12,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-# %% ../../nbs/07_training/12_optimizer.ipynb #c4a433ee
-LARGEST_TURNED_SIDE = 256
-REFRESH_EVERY = 25
-MOMENTUM, MEMORY = 0.95, 0.99
-
-
-def _turn(matrix: Tensor, bases: dict[int, Tensor], back: bool = False) -> Tensor:
-    if 0 in bases:
-        matrix = (bases[0] if back else bases[0].T) @ matrix
-    if 1 in bases:
-        matrix = matrix @ (bases[1].T if back else bases[1])
-    return matrix
+# %% ../../nbs/07_training/12_optimizer.ipynb #99c05f7c
+LARGEST_TURNED_SIDE = 256  # finding eigenvectors costs the cube of a side
+REFRESH_EVERY = 25  # steps between new eigenvectors
+MOMENTUM, MEMORY = 0.95, 0.99  # of M, and of V and the sums
 
 
 class Soap(torch.optim.Optimizer):
+    "`lr` is the learning rate η. Each step also shrinks the matrices in `params` by the share `lr * weight_decay`."
+
     def __init__(self, params: Iterable[Any], lr: float = 3e-3, weight_decay: float = 0.01) -> None:
         super().__init__(params, {"lr": lr, "weight_decay": weight_decay})
 
@@ -61,3 +55,11 @@ class Soap(torch.optim.Optimizer):
                 state["square"] = _turn(state["square"], {side: overlap})
                 bases[side] = basis
         return direction
+
+
+def _turn(matrix: Tensor, bases: dict[int, Tensor], back: bool = False) -> Tensor:
+    if 0 in bases:
+        matrix = (bases[0] if back else bases[0].T) @ matrix
+    if 1 in bases:
+        matrix = matrix @ (bases[1].T if back else bases[1])
+    return matrix
