@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Batch', 'analyze_files']
 
-# %% ../../nbs/13_batch/32_batch.ipynb #98d15ff8
+# %% ../../nbs/13_batch/32_batch.ipynb #3ecc8cd6
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -22,17 +23,21 @@ from ..core.errors import InputError
 from ..core.progress import progress_bar
 from ..core.tables import valid_text
 from ..core.text import counted
-from ..results.folders import KINDS, check_folder, own_files, write_folder
+from ..results.folders import remove_states, write_folder
+from ..results.locks import hold_folder
+from ..results.outputs import KINDS, check_folder, own_files, remove_folder, remove_outputs, write_summary
 from ..results.summary import plain, rows_as_html, rows_as_text, versions
 from ..tracks import list_movies
 
-# %% ../../nbs/13_batch/32_batch.ipynb #e932596d
+# %% ../../nbs/13_batch/32_batch.ipynb #fc052025
 @dataclass(repr=False, eq=False)
 class Batch:
     "What became of each file. The results themselves stay on disk."
 
     folder: Path
-    movies: pd.DataFrame  # a row per file: `movie`, `status`, counts, medians, camera values, `folder`, `error`
+    movies: (
+        pd.DataFrame
+    )  # a row per file: `movie`, `status`, counts, medians, camera values, `warnings`, `folder`, `error`
     summary: dict[str, Any]
 
     @property
@@ -48,20 +53,20 @@ class Batch:
 
     def save(self, states: Any = None) -> Path:
         "Write the overview again, showing a `States` that was fitted to these movies."
-        fitted = None if states is None else {**states.tables(), "summary": plain(states.summary)}
+        shown = {} if states is None else {"states": plain(states.summary)}
+        fitted = None if states is None else {**states.tables(), "summary": shown["states"]}
         page = partial(report.render_overview, self.movies.drop(columns="status"), self.summary, states=fitted)
-        tables = {"overview": self.movies}
-        return write_folder(self.folder, tables, self.summary, page, self.summary["settings"]["format"], "overview")
+        format = self.summary["settings"]["format"]
+        return write_folder(self.folder, {"overview": self.movies}, self.summary | shown, page, format, "overview")
 
     def _rows(self) -> list[tuple[str, str]]:
         counts, status = self.summary["counts"], Counter(self.movies.status)
+        files = f"{status['analysed']:,} analysed, {status['skipped']:,} done before, {status['failed']:,} failed"
         return [
-            (
-                "Files",
-                f"{status['analysed']:,} analysed, {status['skipped']:,} done before, {status['failed']:,} failed",
-            ),
+            ("Files", files),
             ("Data", f"{counted(counts['tracks'], 'track')}, {counted(counts['points'], 'point')}"),
             ("Units", "{length}, {time}, D in {diffusion}".format(**self.summary["units"])),
+            *(("Warning", text) for text in self.summary["warnings"]),
             *(("Note", note) for note in self.summary["notes"]),
             *(("Failed", f"{movie}: {error}") for movie, error in self.failures.items()),
         ]
@@ -72,42 +77,7 @@ class Batch:
     def _repr_html_(self) -> str:
         return rows_as_html("STEP results", self._rows())
 
-# %% ../../nbs/13_batch/32_batch.ipynb #1e642152
-_SHOWN_NOTES = 8
-
-
-def _overview(rows: list[dict[str, Any]]) -> tuple[pd.DataFrame, dict[str, Any]]:
-    done = [row for row in rows if row["status"] != "failed"]
-    if not done:
-        more = f" The other {len(rows) - 1:,} failed too." if len(rows) > 1 else ""
-        raise InputError(f"No file could be analysed. {rows[0]['error']}{more}")
-    units = dict(Counter(tuple(row["units"].items()) for row in done).most_common(1)[0][0])
-    movies_by_note: dict[str, list[str]] = {}
-    for row in done:
-        own_units, notes = row.pop("units"), row.pop("notes")
-        if own_units != units:
-            notes.insert(
-                0, "Its units are {length} and {time}, unlike the others'. See its own report.".format(**own_units)
-            )
-            for name in row.keys() - {"movie", "status", "folder", "n_tracks", "n_points", "alpha"}:
-                del row[name]
-        for note in notes:
-            movies_by_note.setdefault(note, []).append(row["movie"])
-    notes = [
-        note
-        if len(names) == len(done)
-        else f"{', '.join(names[:3])}{f' and {len(names) - 3:,} more' * (len(names) > 3)}: {note}"
-        for note, names in sorted(movies_by_note.items(), key=lambda item: ("units are" not in item[0], -len(item[1])))
-    ]
-    if len(notes) > _SHOWN_NOTES:
-        notes[_SHOWN_NOTES:] = [f"The movies' own reports have {counted(len(notes) - _SHOWN_NOTES, 'more note')}."]
-    table = pd.DataFrame(rows).astype({"n_tracks": "Int64", "n_points": "Int64"})
-    table = table.assign(folder=table.pop("folder"), error=[row.get("error", "") for row in rows])
-    table = table[[*table.columns.drop("error"), "error"]]
-    counts = {"movies": len(done), "tracks": table.n_tracks.sum(), "points": table.n_points.sum()}
-    return table, plain({"versions": versions(), "counts": counts, "units": units, "notes": notes})
-
-# %% ../../nbs/13_batch/32_batch.ipynb #bdbfd916
+# %% ../../nbs/13_batch/32_batch.ipynb #d189bcee
 _OPTIONS = ("dt", "pixel_size", "columns", "model", "localization_error", "exposure", "drift", "device")
 
 
@@ -119,10 +89,11 @@ def analyze_files(
     client: Any = None,  # or a `distributed.Client`, whose workers see the same paths
     select: Mapping[str, Any] | None = None,  # arguments of `Tracks.select`
     max_step: float | None = None,  # as in `Tracks.cut`
-    format: str = "csv",
+    format: str = "csv",  # or "parquet"
     html: bool = True,  # whether each movie gets a report
     own_columns: bool = False,  # as in `Result.save`
-    progress: bool = True,
+    keep_others: bool = False,  # whether movies of an earlier run into `out` stay, though they are not in this one
+    progress: bool = True,  # whether to show a bar
     **options: Any,  # arguments of `analyze`
 ) -> Batch:
     "Analyse each file and save it as it finishes. Finished movies are skipped, and a bad file stops no other."
@@ -134,28 +105,87 @@ def analyze_files(
         raise InputError("Give either workers or a client, not both.")
     options["model"] = str(Path(model).resolve() if Path(model).suffix or Path(model).parent.name else model)
     out, movies = Path(out), list_movies(files)
-    # When the output folder is also the input, the tables of an earlier run are not movies.
-    tables = {(out / name).resolve() for kind in KINDS for name in own_files(out, kind)}
-    movies = {name: file for name, file in movies.items() if file.resolve() not in tables} or movies
-    check_folder(out, [f"overview.{format}", *KINDS["overview"]])
     recipe = Recipe(options, select or {}, max_step, format, html, own_columns)
+    with hold_folder(out):
+        # When the output folder is also the input, the tables of an earlier run are not movies.
+        tables = {(out / name).resolve() for kind in KINDS for name in own_files(out, kind)}
+        movies = {name: file for name, file in movies.items() if file.resolve() not in tables} or movies
+        check_folder(out, [f"overview.{format}", *KINDS["overview"]])
+        with open_client(workers and min(workers, len(movies))) as local:
+            rows = _run(movies, out, recipe, client or local, keep_others, progress)
+        table, summary = _overview(rows)
+        folders = [name for name, row in zip(movies, rows, strict=True) if row["status"] != "failed"]
+        for name in movies.keys() - set(folders):
+            remove_folder(out / name)
+        batch = Batch(out, table, summary | {"settings": plain(vars(recipe)), "folders": folders})
+        batch.save()
+    if failed := summary["page_errors"]:
+        warnings.warn(f"For {_listed(list(failed))}, {next(iter(failed.values()))}", stacklevel=2)
+    return batch
+
+# %% ../../nbs/13_batch/32_batch.ipynb #a67a1f69
+def _run(
+    movies: Mapping[str, Path], out: Path, recipe: Recipe, client: Any, keep_others: bool, progress: bool
+) -> list[dict[str, Any]]:
     jobs = [(name, file.absolute(), out.absolute() / name, recipe) for name, file in movies.items()]
-    rows: list[dict[str, Any]] = [
-        {"movie": valid_text(name), "status": "", "folder": valid_text(name)} for name in movies
-    ]
-    with (
-        open_client(workers and min(workers, len(jobs))) as local,
-        progress_bar(len(jobs), "Analysing", "file", progress) as bar,
-    ):
-        for index, outcome in run_all(run_job, jobs, client or local):
+    rows = [{"movie": valid_text(name), "status": "", "folder": valid_text(name), "error": ""} for name in movies]
+    kept = [*(out.iterdir() if keep_others else (out / name for name in movies)), *(f.parent for f in movies.values())]
+    begun = False
+    with progress_bar(len(jobs), "Analysing", "file", progress) as bar:
+        for index, outcome in run_all(run_job, jobs, client):
             if isinstance(outcome, Exception):
                 outcome = {"status": "failed", "error": f"Its worker failed, perhaps for lack of memory: {outcome}"}
-            rows[index] |= outcome | (
-                {"error": valid_text(outcome["error"]), "folder": ""} if "error" in outcome else {}
-            )
+            if "error" in outcome:
+                outcome |= {"error": valid_text(outcome["error"]), "folder": ""}
+            elif not begun:
+                begun = True
+                remove_states(out, *KINDS)
+                remove_outputs(out, keep={path.resolve() for path in kept})
+                write_summary(out, "overview", {"folders": list(movies), "unfinished": True})
+            rows[index] |= outcome
             bar.update()
-    table, summary = _overview(rows)
-    folders = [name for name, row in zip(movies, rows, strict=True) if row["status"] != "failed"]
-    batch = Batch(out, table, summary | {"settings": plain(vars(recipe)), "folders": folders})
-    batch.save()
-    return batch
+    return rows
+
+# %% ../../nbs/13_batch/32_batch.ipynb #e3e9e0c7
+_SHOWN_NOTES, _SHOWN_NAMES = 8, 3
+
+
+def _overview(rows: list[dict[str, Any]]) -> tuple[pd.DataFrame, dict[str, Any]]:
+    done = [row for row in rows if row["status"] != "failed"]
+    if not done:
+        more = f" The other {len(rows) - 1:,} failed too." if len(rows) > 1 else ""
+        raise InputError(f"No file could be analysed. {rows[0]['error']}{more}")
+    units = dict(Counter(tuple(row["units"].items()) for row in done).most_common(1)[0][0])
+    page_errors = {row["movie"]: error for row in done if (error := row.pop("page_error"))}
+    movies_by_note: dict[str, list[str]] = {}
+    by_check: dict[str, dict[str, str]] = {}
+    for row in done:
+        own, notes = row.pop("units"), row.pop("notes")
+        if own != units:
+            notes.insert(0, f"Its units are {own['length']} and {own['time']}, unlike the others'. See its own report.")
+            for name in row.keys() - {"movie", "status", "folder", "n_tracks", "n_points", "alpha", "warnings"}:
+                del row[name]
+        for note in notes:
+            movies_by_note.setdefault(note, []).append(row["movie"])
+        for title, text in row["warnings"].items():
+            by_check.setdefault(title, {})[row["movie"]] = text
+        row["warnings"] = ", ".join(row["warnings"]).lower()
+    notes = [
+        note if len(names) == len(done) else f"{_listed(names)}: {note}"
+        for note, names in sorted(movies_by_note.items(), key=lambda item: ("units are" not in item[0], -len(item[1])))
+    ]
+    if len(notes) > _SHOWN_NOTES:
+        notes[_SHOWN_NOTES:] = [f"The movies' own reports have {counted(len(notes) - _SHOWN_NOTES, 'more note')}."]
+    pooled = [
+        f"{title}, in {len(texts):,} of {counted(len(done), 'movie')}. In {min(texts)}: {texts[min(texts)]}"
+        for title, texts in by_check.items()
+    ]
+    table = pd.DataFrame(rows).astype({"n_tracks": "Int64", "n_points": "Int64"})
+    table = table.assign(folder=table.pop("folder"), error=table.pop("error").fillna(""))
+    counts = {"movies": len(done), "tracks": table.n_tracks.sum(), "points": table.n_points.sum()}
+    summary = {"versions": versions(), "counts": counts, "units": units, "notes": notes}
+    return table, plain(summary | {"warnings": pooled, "page_errors": page_errors})
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:_SHOWN_NAMES]) + f" and {len(names) - _SHOWN_NAMES:,} more" * (len(names) > _SHOWN_NAMES)

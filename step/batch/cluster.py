@@ -14,7 +14,7 @@ from typing import Any
 
 from ..core.errors import InputError
 
-# %% ../../nbs/13_batch/31_cluster.ipynb #06bf81f5
+# %% ../../nbs/13_batch/31_cluster.ipynb #61371c3d
 @contextmanager
 def open_client(workers: int | None = None, scheduler: str | None = None) -> Iterator[Any]:
     "A Dask client for `workers` new processes on this machine, or for a running `scheduler`. With neither, `None`."
@@ -54,7 +54,7 @@ def _replacing_lost_workers(cluster: Any, workers: int) -> Iterator[None]:
         done.set()
         thread.join()
 
-
+# %% ../../nbs/13_batch/31_cluster.ipynb #b37e3657
 def run_all(
     function: Callable[..., Any], jobs: Sequence[Sequence[Any]], client: Any = None
 ) -> Iterator[tuple[int, Any]]:

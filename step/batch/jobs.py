@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['Recipe', 'run_job']
 
-# %% ../../nbs/13_batch/30_jobs.ipynb #96329618
+# %% ../../nbs/13_batch/30_jobs.ipynb #471c0cc3
 import hashlib
 import json
 import threading
+import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from importlib.resources import files
@@ -17,14 +18,15 @@ from typing import TYPE_CHECKING, Any
 
 from .. import analysis
 from ..core.errors import InputError
-from ..results.folders import checksum, own_files, read_summary, remove_leftovers
+from ..results.locks import hold_folder
+from ..results.outputs import checksum, own_files, read_summary
 from ..results.summary import plain, versions
 from ..tracks import read_tracks
 
 if TYPE_CHECKING:
     from step.results.result import Result
 
-# %% ../../nbs/13_batch/30_jobs.ipynb #629fd54c
+# %% ../../nbs/13_batch/30_jobs.ipynb #4624b16f
 _READING = ("dt", "pixel_size", "columns")
 
 
@@ -35,21 +37,20 @@ class Recipe:
     options: Mapping[str, Any] = field(default_factory=dict)  # arguments of `analyze`
     select: Mapping[str, Any] = field(default_factory=dict)  # arguments of `Tracks.select`
     max_step: float | None = None  # cut tracks at longer steps, before selecting
-    format: str = "csv"
+    format: str = "csv"  # this and the next two are arguments of `Result.save`
     html: bool = True
     own_columns: bool = False
 
     def analyze(self, source: Any, progress: bool = False) -> "Result":
         "Read, narrow and analyse. The result's settings say how the tracks were narrowed."
-        tracks = read_tracks(source, **{name: self.options.get(name) for name in _READING})
+        reading = {name: self.options.get(name) for name in _READING}
+        tracks = read_tracks(source, **reading)
         if self.max_step is not None:
             tracks = tracks.cut(self.max_step)
-        if self.select:
-            tracks = tracks.select(**self.select)
         options = {name: value for name, value in self.options.items() if name not in _READING}
-        result = analysis.analyze(tracks, **options, progress=progress)
-        reading = {name: self.options.get(name) for name in _READING} | {"max_step": self.max_step, **self.select}
-        result.settings |= plain({name: value for name, value in reading.items() if value is not None})
+        result = analysis.analyze(tracks.select(**self.select), **options, progress=progress)
+        asked = {**reading, "max_step": self.max_step, **self.select}
+        result.settings |= plain({name: value for name, value in asked.items() if value is not None})
         return result
 
     def save(self, result: "Result", folder: Path, states: Any = None) -> Path:
@@ -61,43 +62,44 @@ class Recipe:
         model = str(self.options.get("model", "general"))
         weights = [Path(str(files("step") / "weights" / f"{model}.safetensors")), Path(model)]
         contents = [checksum(path) for path in (file, *weights) if path.is_file()]
-        text = json.dumps(plain([movie, contents, asdict(self), versions()["step"]]), sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()
+        made = plain({"movie": movie, "files": contents, "step": versions()["step"], **asdict(self)})
+        return hashlib.sha256(json.dumps(made, sort_keys=True).encode()).hexdigest()
 
-# %% ../../nbs/13_batch/30_jobs.ipynb #5e7b40b6
+# %% ../../nbs/13_batch/30_jobs.ipynb #c15d4dac
 _ONE_AT_A_TIME = threading.Lock()  # matplotlib is not thread-safe, and a worker may have several threads
-
-
-def _finished(folder: Path, fingerprint: str) -> dict[str, Any] | None:
-    summary = read_summary(folder)
-    if summary is None or summary["settings"].get("fingerprint") != fingerprint or "replacing" in summary:
-        return None
-    return summary if own_files(folder) == summary["files"] and "page_error" not in summary else None
-
-
-def _row(summary: Mapping[str, Any]) -> dict[str, Any]:
-    camera = summary["camera"][0] if len(summary["camera"]) == 1 else {}
-    return {
-        "n_tracks": summary["counts"]["tracks"],
-        "n_points": summary["counts"]["points"],
-        **summary["medians"],
-        **{name: camera.get(name) for name in ("dt", *(f"error_{axis}" for axis in summary["axes"]), "exposure")},
-        "units": summary["units"],
-        "notes": summary["notes"],
-    }
 
 
 def run_job(movie: str, file: Path, folder: Path, recipe: Recipe) -> dict[str, Any]:
     "Bring `folder` up to date with `file`. Gives the movie's row of the overview, with `error` if it failed."
     try:
-        fingerprint = recipe.fingerprint(movie, file)
-        if summary := _finished(folder, fingerprint):
-            return {"status": "skipped", **_row(summary)}
-        with _ONE_AT_A_TIME:
-            result = recipe.analyze({movie: file})
-            result.settings["fingerprint"] = fingerprint
-            remove_leftovers(folder)
-            recipe.save(result, folder)
-        return {"status": "analysed", **_row(result.summary)}
+        fingerprint, status = recipe.fingerprint(movie, file), "skipped"
+        with _ONE_AT_A_TIME, hold_folder(folder), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".* could not be made")  # the row says so, since nobody watches a worker
+            if not _is_done(folder, fingerprint):
+                result, status = recipe.analyze({movie: file}), "analysed"
+                result.settings["fingerprint"] = fingerprint
+                recipe.save(result, folder)
+            return {"status": status, **_row(read_summary(folder) or {})}
     except Exception as error:  # whatever one file does, the others go on
         return {"status": "failed", "error": str(error) if isinstance(error, InputError) else f"{file}: {error!r}"}
+
+
+def _is_done(folder: Path, fingerprint: str) -> bool:
+    summary = read_summary(folder)
+    if summary is None or summary["settings"].get("fingerprint") != fingerprint:
+        return False
+    return not summary.keys() & {"replacing", "page_error"} and own_files(folder) == summary["files"]
+
+
+def _row(summary: Mapping[str, Any]) -> dict[str, Any]:
+    camera = summary["camera"][0] if len(summary["camera"]) == 1 else {}
+    measured = [*(f"error_{axis}" for axis in summary["axes"]), "exposure"]
+    return {
+        "n_tracks": summary["counts"]["tracks"],
+        "n_points": summary["counts"]["points"],
+        **summary["medians"],
+        "dt": camera.get("dt"),
+        **{name + end: camera.get(name + end) for name in measured for end in ("", "_low", "_high")},
+        "warnings": {check["title"]: check["text"] for check in summary.get("quality", []) if check["warning"]},
+        **{name: summary.get(name) for name in ("units", "notes", "page_error")},
+    }

@@ -31,8 +31,7 @@ def parsed_by(parse: Callable[[Any], Any]) -> Callable[[click.Context, click.Par
 def _flag(names: str, metavar: str, help: str, parse: Callable[[Any], Any] | None = None, **more: Any) -> click.Option:
     return click.Option(names.split(), metavar=metavar, help=help, callback=parse and parsed_by(parse), **more)
 
-# %% ../../nbs/16_cli/01_flags.ipynb #15e5bc4a
-_COUNT = click.IntRange(min=1)
+# %% ../../nbs/16_cli/01_flags.ipynb #1a53392b
 OUT = _flag("--out -o", "DIR", "Output folder. Default: inside step-results.", type=click.Path(path_type=Path))
 READING = [
     _flag(
@@ -57,6 +56,8 @@ NARROWING = [
     _flag("--axes", "AXES", "Analyse these axes only, as in xy."),
 ]
 MAX_STEP = _flag("--max-step", "LENGTH", "Cut tracks at longer steps.", type=float)
+
+# %% ../../nbs/16_cli/01_flags.ipynb #b8008be3
 ANALYSING = [
     _flag("--model", "NAME", "general (default), brownian, anomalous, or a weight file."),
     _flag(
@@ -86,7 +87,7 @@ POPULATIONS = [
     ),
 ]
 RUNNING = [
-    _flag("--workers", "N", "Share the files among N processes (needs Dask).", type=_COUNT),
+    _flag("--workers", "N", "Share the files among N processes (needs Dask).", type=click.IntRange(min=1)),
     _flag("--scheduler", "ADDRESS", "Use a running Dask cluster."),
     click.Option(["--format"], type=click.Choice(["csv", "parquet"]), default="csv", help="Format of the tables."),
     click.Option(["--own-columns"], is_flag=True, help="Also write the estimates beside the file's other columns."),

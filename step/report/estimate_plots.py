@@ -31,7 +31,7 @@ from step.report.panels import (
 from .style import cmap_hist1, colors, linewidth
 from .text import Units, label
 
-# %% ../../nbs/09_report/05_estimate_plots.ipynb #96ca34bc
+# %% ../../nbs/09_report/05_estimate_plots.ipynb #70e92306
 def _weights(table: pd.DataFrame) -> Floats:
     return floats(table["n_points"]) if "n_points" in table else np.ones(len(table))
 
@@ -41,16 +41,16 @@ def _binned(scale: Scale, bins: int) -> tuple[Floats, Floats]:
     low, high = value_range(scale.values, scale.name, tail=0.0005)
     return (np.geomspace if scale.logarithmic else np.linspace)(low, high, bins + 1), scale.values.clip(low, high)
 
-
+# %% ../../nbs/09_report/05_estimate_plots.ipynb #f5154a10
 def plot_distribution(
-    table: pd.DataFrame,
-    units: Units,
+    table: pd.DataFrame,  # points, segments or tracks
+    units: Units,  # `summary["units"]`
     *,
     value: str | None = None,  # any column; by default the model's first estimate
     by: str | None = "motion",  # a column of classes to stack, if the table has it
-    bins: int = 40,
+    bins: int = 40,  # of the histogram
     weighted: bool = True,  # False counts each row once, as for the duration of segments
-    ax: Axes | None = None,
+    ax: Axes | None = None,  # by default those of a new figure
 ) -> Axes:
     "A histogram of an estimate, or a bar for each class."
     check_bins(bins)
@@ -115,13 +115,13 @@ def plot_alpha_D(table: pd.DataFrame, units: Units, *, ax: Axes | None = None) -
     ax.set_ylim(0, 2.05)
     return ax
 
-# %% ../../nbs/09_report/05_estimate_plots.ipynb #04d9ce89
+# %% ../../nbs/09_report/05_estimate_plots.ipynb #5b3c527c
 def plot_msd(
     msd: pd.DataFrame,  # as from `result.msd()`: `tau`, `msd`, and `track` if there is a curve per track
-    units: Units,
+    units: Units,  # `summary["units"]`
     *,
-    max_tracks: int = 300,
-    ax: Axes | None = None,
+    max_tracks: int = 300,  # beyond this many curves, a random choice is drawn
+    ax: Axes | None = None,  # by default those of a new figure
 ) -> Axes:
     "Mean squared displacement against lag time, on logarithmic axes."
     ax = panel(ax, label("tau", units), label("msd", units))

@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['render_report', 'render_overview', 'render_states', 'render_comparison']
 
-# %% ../../nbs/09_report/12_pages.ipynb #681c7b5f
+# %% ../../nbs/09_report/12_pages.ipynb #285083f7
 import re
 from collections.abc import Mapping
 from functools import cache
-from pathlib import PurePath
 from typing import Any
 from urllib.parse import quote
 
@@ -23,9 +22,9 @@ from .methods import describe_states, methods_paragraph
 from .population_plots import plot_comparison
 from .quality import check_quality
 from .sections import estimate_pictures, example_tracks, quality_pictures, segments_of, state_pictures
-from .text import Units, label
+from .text import Units, describe_selection, label
 
-# %% ../../nbs/09_report/12_pages.ipynb #4315b83b
+# %% ../../nbs/09_report/12_pages.ipynb #fccdd9fe
 def _flags_apart(text: str) -> list[str]:
     "The text in pieces, of which every second one is a flag of the command line."
     return re.split(r"(?<![\w-])(--[a-z][a-z-]*)", shorten(text, 1_000))
@@ -56,20 +55,21 @@ def _states_section(states: Mapping[str, Any] | None, units: Units) -> dict[str,
     return {
         "description": describe_states(states, units),
         "notes": states["summary"].get("notes", []),
+        "converged": states["summary"].get("converged", True),
         "table": text_table(states["states"], units),
         "rates": text_table(states.get("rates", pd.DataFrame()), units, max_rows=60),
         "pictures": state_pictures(states, units),
     }
 
-
+# %% ../../nbs/09_report/12_pages.ipynb #1d981108
 def render_report(
-    points: pd.DataFrame,
+    points: pd.DataFrame,  # this and the next three are those of a `Result`
     segments: pd.DataFrame,
     tracks: pd.DataFrame,
     summary: Mapping[str, Any],
     *,
     msd: pd.DataFrame | None = None,  # pooled, as from `result.msd()`
-    drift: pd.DataFrame | None = None,
+    drift: pd.DataFrame | None = None,  # `result.drift`
     states: Mapping[str, Any] | None = None,  # `states.tables()`, and `states.summary` under "summary"
 ) -> str:
     "The text of a result's `report.html`."
@@ -79,34 +79,37 @@ def render_report(
         summary,
         camera=text_table(camera.drop(columns="separable", errors="ignore"), units),
         drift=None if drift is None else picture("The drift that was removed", "", "plain", plot_drift, drift, units),
-        findings=check_quality(points, summary),
+        findings=summary["quality"] if "quality" in summary else check_quality(points, summary),
         quality=quality_pictures(points, units),
         pictures=estimate_pictures(points, segments, msd, units),
         examples=[(image, segments_of(segments, row, units)) for image, row in example_tracks(points, tracks, units)],
         states=_states_section(states, units),
         methods=methods_paragraph(summary, states),
+        selection=describe_selection(summary),
+        has_intervals=points.filter(["D_low", "alpha_low"]).notna().any(axis=None),
     )
 
-# %% ../../nbs/09_report/12_pages.ipynb #3a639b8d
+# %% ../../nbs/09_report/12_pages.ipynb #ec75760f
 def render_overview(
     movies: pd.DataFrame,  # a row per movie: `movie`, its `folder` relative to the page, `error`, and what else to show
-    summary: Mapping[str, Any],
+    summary: Mapping[str, Any],  # `batch.summary`
     *,
-    states: Mapping[str, Any] | None = None,
+    states: Mapping[str, Any] | None = None,  # as for `render_report`
 ) -> str:
     "The page that lists many movies and links to their reports."
     units, failed = summary["units"], movies["error"].fillna("").astype(bool)
     done = movies[~failed]
     table = text_table(done.drop(columns=["folder", "error"]), units, max_rows=2_000)
-    has_reports = summary.get("settings", {}).get("html", True)
-    folders = done["folder"].head(len(table.rows) if has_reports else 0)
+    shown = done.head(len(table.rows) if summary.get("settings", {}).get("html", True) else 0)
+    folders = shown["folder"].mask(shown["movie"].isin(summary.get("page_errors", {})), "")
     return _render(
         "overview",
         summary,
         n_done=len(done),
         failures=list(zip(movies["movie"][failed], movies["error"][failed], strict=True)),
         table=table,
-        links=[f"./{quote(PurePath(folder).as_posix(), errors='surrogateescape')}/report.html" for folder in folders],
+        links=[name and f"./{quote(name, errors='surrogateescape')}/report.html" for name in folders],
+        marked=done.get("warnings", pd.Series()).astype(bool).tolist(),
         pictures=[
             picture(f"Median {symbol} of each movie", "", "plain", _plot_movies, done, units, name)
             for name, symbol in (("D", "D"), ("alpha", "α"))
@@ -119,7 +122,7 @@ def render_overview(
 def _plot_movies(movies: pd.DataFrame, units: Units, name: str, ax: Any) -> None:
     plot_distribution(movies[[name]], units, value=name, ax=ax).set_ylabel("share of movies")
 
-
+# %% ../../nbs/09_report/12_pages.ipynb #69f27a35
 def render_states(states: Mapping[str, Any]) -> str:
     "The report of a fit of states, from `states.tables()` with `states.summary` under 'summary'."
     return _render("states", states["summary"], states=_states_section(states, states["summary"]["units"]))
@@ -128,7 +131,10 @@ def render_states(states: Mapping[str, Any]) -> str:
 def render_comparison(comparison: Mapping[str, Any]) -> str:
     "The report of a comparison, from `comparison.tables()` with `comparison.summary` under 'summary'."
     summary, conditions, movies = (comparison[name] for name in ("summary", "conditions", "movies"))
-    units, caption = summary["units"], "Small dots are movies, and bars are 90% intervals."
+    units, caption = (
+        summary["units"],
+        "Small dots are movies, and bars are 90% intervals from the spread between replicates.",
+    )
     return _render(
         "comparison",
         summary,

@@ -30,7 +30,7 @@ from .columns import floats
 from .style import colors, fig_size
 from .text import Units, label, number
 
-# %% ../../nbs/09_report/03_panels.ipynb #43f02edd
+# %% ../../nbs/09_report/03_panels.ipynb #b3bd25e4
 GREY = "#b4b4b4"
 INK = "#444444"
 
@@ -72,7 +72,7 @@ def say_empty(ax: Axes, message: str) -> Axes:
     ax.set(xticks=[], yticks=[])
     return ax
 
-
+# %% ../../nbs/09_report/03_panels.ipynb #c7c67e76
 def legend_above(ax: Axes, handles: Sequence[Artist], names: Sequence[object]) -> None:
     "A legend that never covers the data."
     texts = [literal(name) for name in names]
@@ -114,7 +114,7 @@ def log_scale(ax: Axes, which: str) -> None:
         getattr(ax, f"set_{name}scale")("log")
         _round_ticks(getattr(ax, f"{name}axis"))
 
-# %% ../../nbs/09_report/03_panels.ipynb #5795c229
+# %% ../../nbs/09_report/03_panels.ipynb #ef5307b0
 _LOGARITHMIC = {"D", "K", "D_corral"}
 _ALPHA_COLORS = LinearSegmentedColormap.from_list("alpha", ["#053061", "#2f8fd0", "#77726e", "#e69f00", "#a33200"])
 # Plasma without its yellow end, which thin lines lose against white.
@@ -144,7 +144,7 @@ def value_range(values: Floats, name: str, tail: float = 0) -> tuple[float, floa
         return min(low, middle / 10**0.5), max(high, middle * 10**0.5)
     return (low, high) if low < high else (low - 0.5, high + 0.5)
 
-
+# %% ../../nbs/09_report/03_panels.ipynb #7129056d
 @dataclass(frozen=True)
 class Scale:
     "A column as numbers, and their colours. Classes are numbered from 0, and an empty value is NaN."

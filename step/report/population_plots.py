@@ -20,7 +20,7 @@ from .panels import INK, legend_above, log_scale, nth_color, panel, say_empty, v
 from .style import alpha_grid, linewidth
 from .text import Units, label
 
-# %% ../../nbs/09_report/06_population_plots.ipynb #f0f54d3d
+# %% ../../nbs/09_report/06_population_plots.ipynb #495cb8f0
 def _bounds(table: pd.DataFrame, name: str) -> tuple[Floats, Floats]:
     "The interval of a column, which is the value itself where none is known."
     low, high = (floats(table.get(name + end, table[name]).fillna(table[name])) for end in ("_low", "_high"))
@@ -33,10 +33,10 @@ def _state_names(states: Any) -> list[str]:
 
 def plot_spectrum(
     spectrum: pd.DataFrame,  # `D` and `share`
-    units: Units,
+    units: Units,  # `summary["units"]`
     *,
     states: pd.DataFrame | None = None,  # marks the D of each state
-    ax: Axes | None = None,
+    ax: Axes | None = None,  # by default those of a new figure
 ) -> Axes:
     "The share of molecules over a grid of D."
     ax = panel(ax, label("D", units), "share of molecules")
@@ -70,12 +70,12 @@ def plot_states(states: pd.DataFrame, units: Units, *, ax: Axes | None = None) -
     legend_above(ax, marks, _state_names(states["state"]))
     return ax
 
-# %% ../../nbs/09_report/06_population_plots.ipynb #ba25febb
+# %% ../../nbs/09_report/06_population_plots.ipynb #5b82aae0
 def plot_fit_check(
     fit_check: pd.DataFrame,  # `lag`, `length`, and the densities `observed` and `model`
-    units: Units,
+    units: Units,  # `summary["units"]`
     *,
-    ax: Axes | None = None,
+    ax: Axes | None = None,  # by default those of a new figure
 ) -> Axes:
     "Observed step lengths at several lags, as points, against the model's, as lines."
     ax = panel(ax, label("length", units), f"density (1/{units['length']})")
@@ -92,14 +92,14 @@ def plot_fit_check(
     legend_above(ax, lines, names)
     return ax
 
-# %% ../../nbs/09_report/06_population_plots.ipynb #02a6dc50
+# %% ../../nbs/09_report/06_population_plots.ipynb #6f50a3fc
 def plot_comparison(
     conditions: pd.DataFrame,  # a row per `condition` and `state`
     movies: pd.DataFrame,  # a row per movie and `state`, with its `condition`
     *,
-    value: str = "fraction",
+    value: str = "fraction",  # or "D"
     units: Units | None = None,  # needed for a `value` that has one
-    ax: Axes | None = None,
+    ax: Axes | None = None,  # by default those of a new figure
 ) -> Axes:
     "Each state's fraction in each condition."
     value = choose_column(conditions, value)

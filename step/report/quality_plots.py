@@ -5,21 +5,19 @@
 # %% auto #0
 __all__ = ['plot_track_lengths', 'plot_step_lengths', 'plot_density']
 
-# %% ../../nbs/09_report/08_quality_plots.ipynb #fa97d1a8
+# %% ../../nbs/09_report/08_quality_plots.ipynb #8177be8f
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..experiment.steps import find_steps
-from .columns import floats, track_offsets
+from .columns import floats, spatial_axes, track_offsets
 from .panels import log_scale, panel, say_empty
 from .style import colors, colors_light
 from .text import Units, label
-from ..tracks import read_tracks
 
-# %% ../../nbs/09_report/08_quality_plots.ipynb #14a17702
+# %% ../../nbs/09_report/08_quality_plots.ipynb #2ef56b7b
 _FILLED: dict[str, Any] = {"fill": True, "facecolor": colors_light[0], "edgecolor": colors[0], "linewidth": 1}
 
 
@@ -38,8 +36,9 @@ def plot_track_lengths(points: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 def plot_step_lengths(points: pd.DataFrame, units: Units, *, ax: Axes | None = None) -> Axes:
     "A histogram of the steps between consecutive frames. A cliff at its end is the tracker's linking radius."
     ax = panel(ax, label("length", units), "steps")
-    steps = find_steps(read_tracks(points.filter(["movie", "track", "frame", *"xyz"]))) if len(points) else None
-    lengths = np.empty(0) if steps is None else steps.lengths[steps.gap == 1]
+    consecutive = np.diff(points["frame"]) == 1
+    consecutive[track_offsets(points)[1:-1] - 1] = False
+    lengths = np.linalg.norm(np.diff(points[spatial_axes(points)].to_numpy(float), axis=0)[consecutive], axis=1)
     if not lengths.any():
         return say_empty(ax, "No steps between consecutive frames")
     counts, edges = np.histogram(lengths, 40, (0, lengths.max()))

@@ -21,7 +21,7 @@ from .quality_plots import plot_density, plot_step_lengths, plot_track_lengths
 from .text import Units
 from .track_plots import plot_map, plot_track, plot_tracks
 
-# %% ../../nbs/09_report/11_sections.ipynb #66a5d974
+# %% ../../nbs/09_report/11_sections.ipynb #654eea70
 def quality_pictures(points: pd.DataFrame, units: Units) -> list[Picture]:
     "The evidence for the checks of data quality."
     return [
@@ -43,7 +43,7 @@ def estimate_pictures(
     if np.count_nonzero(sizes) > 1:
         field = points[points["movie"] == sizes.index[0]]
         where += f"From {shorten(sizes.index[0])}, the movie with most points. "
-    on_tracks, on_map = f"Each step is coloured by its {symbol}.", "Cells with fewer than three points are blank."
+    on_tracks, on_map = f"Steps are coloured by {symbol}, or grey without an estimate.", "A cell needs three estimates."
     pictures = [
         picture("Tracks", where + on_tracks, "field", plot_tracks, field, units, color=shown, max_points=15_000),
         picture(f"Map of {symbol}", on_map, "field", plot_map, field, units, value=shown),
@@ -58,11 +58,12 @@ def estimate_pictures(
         caption = "Segments, weighted by their length. Normal diffusion lies on the line."
         pictures.append(picture("α against D", caption, "keyed", plot_alpha_D, segments, units))
     if msd is not None:
-        caption = "All tracks, with their noise. If fast tracks end sooner, that alone bends the curve down."
+        caption = "All tracks, less any drift that was removed, with their noise. "
+        caption += "If fast tracks end sooner, that alone bends the curve down."
         pictures.append(picture("Mean squared displacement", caption, "plain", plot_msd, msd, units))
     return pictures
 
-# %% ../../nbs/09_report/11_sections.ipynb #3ea523d7
+# %% ../../nbs/09_report/11_sections.ipynb #5649941e
 def example_tracks(points: pd.DataFrame, tracks: pd.DataFrame, units: Units) -> list[tuple[Picture, pd.Series]]:
     "Up to three tracks, each as a picture and as its row of `tracks`."
     offsets = track_offsets(points)
@@ -75,22 +76,21 @@ def example_tracks(points: pd.DataFrame, tracks: pd.DataFrame, units: Units) -> 
     others = by_length[1:]
     n_points = sizes[by_length].cumsum()
     candidates = {
-        "The longest track": by_length[:1],
+        "The longest track with an estimate": by_length[:1],
         "The longest other track with a change": others[floats(tracks["n_segments"])[others] > 1],
         "Half of all analysed points are in tracks this long or longer": by_length[n_points >= n_points[-1] / 2],
     }
     examples: dict[int, tuple[Picture, pd.Series]] = {}
     for reason, indices in candidates.items():
-        for index in [index for index in indices[:3] if index not in examples and sizes[index] == sizes[indices[0]]][
-            :1
-        ]:
+        ties = indices[sizes[indices] == sizes[indices[:1]].max(initial=0)]
+        for index in ties[~np.isin(ties, list(examples))][:1]:
             row, rows = tracks.iloc[index], points.iloc[offsets[index] : offsets[index + 1]]
             title = f"Track {shorten(row['track'])} of {shorten(row['movie'])}"
             caption = f"{reason}: {counted(sizes[index], 'point')}."
             examples[index] = picture(title, caption, "pair", plot_track, rows, units), row
     return list(examples.values())
 
-
+# %% ../../nbs/09_report/11_sections.ipynb #81560dea
 def segments_of(segments: pd.DataFrame, track: pd.Series, units: Units) -> Table:
     "A track's first segments."
     rows = segments[(segments["movie"] == track["movie"]) & (segments["track"] == track["track"])]
@@ -103,7 +103,7 @@ def segments_of(segments: pd.DataFrame, track: pd.Series, units: Units) -> Table
 def state_pictures(states: Mapping[str, Any], units: Units) -> list[Picture]:
     "The figures for whichever tables a fit of states has."
     table = states["states"]
-    pictures = [picture("States", "Bars are 90% intervals.", "plain", plot_states, table, units)]
+    pictures = [picture("States", "Bars are the intervals of the table.", "plain", plot_states, table, units)]
     if "spectrum" in states:
         caption = "It assumes no number of states."
         pictures.append(

@@ -59,10 +59,10 @@ def _draw_steps(ax: Axes, start: Floats, end: Floats, colors: Any, width: float)
     ax.update_datalim(steps.reshape(-1, 2))
     ax.autoscale_view()
 
-# %% ../../nbs/09_report/04_track_plots.ipynb #4deb46ff
+# %% ../../nbs/09_report/04_track_plots.ipynb #1a2a274c
 def plot_track(
     points: pd.DataFrame,  # the rows of one track
-    units: Units,
+    units: Units,  # `summary["units"]`
     *,
     color: str | None = None,  # "D", "alpha", "motion" or "state"; by default the model's first
     axes: str | None = None,  # the coordinates to show, such as "xz"
@@ -99,7 +99,7 @@ def plot_track(
     course_ax.vlines(t[changes], 0, 1, transform=course_ax.get_xaxis_transform(), color=INK, lw=0.8, linestyles=":")
     return path_ax, course_ax
 
-
+# %% ../../nbs/09_report/04_track_plots.ipynb #a3ccebda
 def _draw_estimate(ax: Axes, t: Floats, points: pd.DataFrame, scale: Scale) -> None:
     shown = scale.values
     if scale.logarithmic:
@@ -135,7 +135,7 @@ def _draw_classes(ax: Axes, t: Floats, points: pd.DataFrame, scale: Scale, units
     ax.set(ylabel="probability", ylim=(-0.02, 1.02))
     legend_above(ax, lines, list(chances.columns.str[2:]))
 
-# %% ../../nbs/09_report/04_track_plots.ipynb #be5f0beb
+# %% ../../nbs/09_report/04_track_plots.ipynb #da10325a
 def _sample_steps(offsets: Ints, max_points: int) -> tuple[Ints, Ints, int]:
     "The first and last rows of the steps to draw, and the number of tracks that they belong to."
     first, n_steps = offsets[:-1], np.diff(offsets) - 1
@@ -151,12 +151,12 @@ def _sample_steps(offsets: Ints, max_points: int) -> tuple[Ints, Ints, int]:
 
 def plot_tracks(
     points: pd.DataFrame,  # the rows of one movie
-    units: Units,
+    units: Units,  # `summary["units"]`
     *,
     color: str | None = None,  # any column; by default the model's first estimate
-    axes: str | None = None,
-    max_points: int = 30_000,
-    ax: Axes | None = None,
+    axes: str | None = None,  # the coordinates to show, such as "xz"
+    max_points: int = 30_000,  # about how many steps to draw
+    ax: Axes | None = None,  # by default those of a new figure
 ) -> Axes:
     "Tracks over the field of view, each step coloured by an estimate."
     scale = scale_of(points, choose_column(points, color))
@@ -174,16 +174,16 @@ def plot_tracks(
         ax.text(0.99, 0.015, note, transform=ax.transAxes, ha="right", va="bottom", size="small", color=INK, bbox=box)
     return ax
 
-# %% ../../nbs/09_report/04_track_plots.ipynb #c0a2c3ea
+# %% ../../nbs/09_report/04_track_plots.ipynb #31e0de02
 def plot_map(
     points: pd.DataFrame,  # the rows of one movie
-    units: Units,
+    units: Units,  # `summary["units"]`
     *,
     value: str | None = None,  # any column; by default the model's first estimate
     bins: int | None = None,  # cells along the longer side; by default more for more points
-    min_points: int = 3,
-    axes: str | None = None,
-    ax: Axes | None = None,
+    min_points: int = 3,  # with an estimate, for a cell to be drawn
+    axes: str | None = None,  # the coordinates to show, such as "xz"
+    ax: Axes | None = None,  # by default those of a new figure
 ) -> Axes:
     "A spatial map of an estimate."
     if bins is not None:

@@ -129,6 +129,48 @@ def test_states_of_many_files_and_compare():
     assert (slow.condition, slow.reference) == ("a/b", "wild type") and slow.difference == pytest.approx(-0.6, abs=0.1)
 
 
+@pytest.fixture
+def twins():
+    """Two conditions with the same movies, in which short tracks are fast."""
+    for condition in ("wt", "mut"):
+        Path(condition).mkdir()
+        for seed in range(2):
+            table = movie(seed, 8 + seed, 30)
+            table[(table.track < 15) | (table.frame < 5)].to_csv(f"{condition}/cell{seed}.csv", index=False)
+
+
+@pytest.mark.parametrize(
+    ("saved", "asked", "blamed"),
+    [
+        ("", "--min-length 8", "--min-length"),
+        ("--min-length 8", "", "--min-length"),
+        ("--min-length 8", "--min-length 9", "--min-length"),
+        ("", "--max-step 2", "--max-step"),
+        ("", "--frames 2:", "--frames"),
+        ("", "--region x=0:", "--region"),
+        ("", "--dt 1", "--dt"),
+        ("--dt 0.1", "--dt cell0=0.1 --dt cell1=0.2", "--dt"),
+        ("--pixel-size 0.1", "--pixel-size 0.1,0.2", "--pixel-size"),
+        ("", "--exposure 0.5", "--exposure"),
+        ("", "--model brownian", "--model"),
+        ("--drift", "", "--drift"),
+    ],
+)
+def test_compare_refuses_at_once_to_treat_its_sides_differently(saved, asked, blamed, twins):
+    run("analyze", "wt", *CAMERA, *saved.split(), "--out", "saved")
+    assert f"Error: {blamed} is" in run("compare", "wt=saved", "mut=mut", *CAMERA, *asked.split(), status=1)
+    assert not Path("step-results").exists()
+
+
+def test_identical_conditions_do_not_differ_if_one_is_saved(twins):
+    tracks = step.read_tracks("wt/cell0.csv", dt=0.1, pixel_size=0.2).select(min_length=8)
+    step.analyze(tracks, localization_error=0, exposure=0).save("by_python", html=False)
+    flags = [*CAMERA, "--min-length", "8", "--dt", "0.1", "--pixel-size", "0.2"]
+    run("analyze", "wt/cell1.csv", *flags, "--out", "by_command")
+    run("compare", "wt=by_python", "by_command", "mut=mut", *flags, "--states", "2", "--out", "out")
+    assert pd.read_csv("out/differences.csv").difference.abs().max() < 1e-6
+
+
 def test_help_imports_nothing_heavy():
     process = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "step", "analyze", "--help"], capture_output=True, check=True

@@ -3,7 +3,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from step.report.columns import example_points, spatial_axes
+from step.report.columns import spatial_axes
+from tests.report.examples import example_points
 
 UNITS = {"length": "µm", "time": "s", "diffusion": "µm²/s"}
 NOT_GIVEN = {"general": "^$", "brownian": "^(alpha|motion|p_)", "anomalous": "^D"}

@@ -11,7 +11,7 @@ import pytest
 from lxml import etree, html
 
 from step import report
-from step.report.columns import example_points
+from tests.report.examples import example_points
 
 pytestmark = pytest.mark.filterwarnings("error")
 MARKUP = '<script>document.title="run"</script><img src=x> & {{ 7*7 }} $a^$ 細胞'
@@ -77,6 +77,46 @@ def test_methods_name_no_folder_of_the_users(tables):
     summary = tables(example_points(1))[-1] | {"settings": {"model": "/home/someone/mine.safetensors"}}
     text = report.methods_paragraph(summary)
     assert "(mine.safetensors)" in text and "someone" not in text and "STEP 0.1.0" in text
+
+
+def test_methods_say_what_happened(tables):
+    summary = tables(example_points(4))[-1]
+    summary["counts"] |= {"analysed_tracks": 3, "points_with_D": 200, "points_with_alpha": 97}
+    summary["camera"][0] |= {"exposure": 0, "exposure_low": 0, "exposure_high": 0.004, "exposure_source": "estimated"}
+    summary["selection"] = [{"max_step": 1.5}, {"min_length": 8}]
+    text = report.methods_paragraph(summary)
+    assert "longer than 1.5 µm, then limited to those of at least 8 points. That left 4 tracks" in text
+    assert "3 of them" in text and "D at 200 points" in text and "α at 97 points" in text
+    assert "as 0 s (90%: 0 to 0.004)" in text and "refined" not in text
+    assert "refined" in report.methods_paragraph(summary | {"settings": {"model": "general", "refined": True}})
+    assert "α at" not in report.methods_paragraph(summary | {"medians": {"D": 1, "alpha": None}})
+    published = report.methods_paragraph(summary | {"settings": {"model": "XResAttn"}})
+    assert "no intervals" in published and "90%" not in published and "exposure" not in published
+    summary["counts"]["analysed_tracks"] = 0
+    assert "estimated" not in report.methods_paragraph(summary)
+
+
+def test_a_fit_of_states_is_described_as_it_went(states):
+    fit = states()
+    fit["summary"] |= {"n_steps": 5_000, "n_steps_fitted": 1_000}
+    assert "a random 1,000 of the 5,000" in text_of(report.render_states(fit))
+    page = html.fromstring(report.render_comparison(fit))
+    assert "leave out the spread" in page.get_element_by_id("states").text_content()
+    assert "from the spread between replicates" in page.get_element_by_id("differences").text_content()
+    fit["summary"]["converged"] = False
+    text = text_of(report.render_states(fit))
+    assert "did not converge" in text and "90%" not in text
+
+
+def test_every_page_shows_warnings(tables, states, units):
+    *frames, summary = tables(example_points(2))
+    warned, fit = {"warnings": [MARKUP]}, states()
+    fit["summary"] |= warned
+    movies = pd.DataFrame({"movie": ["a", "b"], "folder": ["a", "b"], "error": "", "warnings": ["", "equal axes"]})
+    overview = report.render_overview(movies, {"units": units} | warned)
+    others = report.render_report(*frames, summary | warned), report.render_states(fit), report.render_comparison(fit)
+    assert [text_of(page).count(MARKUP) for page in (overview, *others)] == [1] * 4
+    assert html.fromstring(overview).xpath("//tr[@class='marked']/td[1]//text()") == ["b"]
 
 
 INSPECTOR = """<meta charset="utf-8"><iframe src="report.html" width="400" onload="

@@ -6,7 +6,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from step import InputError, report
-from step.report.columns import example_points
+from tests.report.examples import example_points
 
 pytestmark = pytest.mark.filterwarnings("error")
 AWKWARD = r"_$\frac{$ 50% & $x^"

@@ -5,12 +5,10 @@
 # %% auto #0
 __all__ = ['with_own_columns', 'to_napari']
 
-# %% ../../../nbs/04_exports/00_export.ipynb #83472ee0
-from collections.abc import Sequence
-from typing import Any
-
+# %% ../../../nbs/04_exports/00_export.ipynb #c96d5977
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats
 from ...core.errors import InputError
@@ -28,13 +26,13 @@ def with_own_columns(points: pd.DataFrame, tracks: Tracks) -> pd.DataFrame:
         columns[free_name(name, columns)] = values.array
     return pd.DataFrame(columns)
 
-# %% ../../../nbs/04_exports/00_export.ipynb #25125bc6
+# %% ../../../nbs/04_exports/00_export.ipynb #b53702e2
 def to_napari(
-    points: pd.DataFrame,
+    points: pd.DataFrame,  # such as `result.points`
     *,
-    movie: str | None = None,  # Needed if `points` holds several
-    pixel_size: float | Sequence[float] | None = None,  # Turns µm back into the image's pixels; one, or x, y [, z]
-    fill: float = np.nan,  # Stands for an empty estimate
+    movie: str | None = None,  # needed if `points` holds several
+    pixel_size: ArrayLike | None = None,  # µm per pixel of the image: one, or one per axis; NaN leaves an axis as it is
+    fill: float | None = None,  # stands for an empty estimate, in place of the least value and the `has_` properties
 ) -> tuple[Floats, dict[str, Floats]]:
     "The data and the properties of a napari tracks layer. Categories become their codes, and so do ids if they must."
     movies = points["movie"].unique().tolist()
@@ -44,14 +42,20 @@ def to_napari(
     ids = points["track"]
     if ids.dtype.kind != "i" or not ids.between(0, 2**24).all():  # napari indexes an array with them.
         ids = pd.factorize(ids)[0]
-    sizes = 1.0 if pixel_size is None else positive_numbers(pixel_size, "pixel_size", "positive µm per pixel", 3)
-    axes = AXES if "z" in points else AXES[:2]
-    positions = points.reindex(columns=list(axes), fill_value=0.0).to_numpy(np.float64) / np.resize(sizes, len(axes))
+    sizes = np.nan_to_num(1.0 if pixel_size is None else pixel_size, nan=1.0)
+    sizes, axes = positive_numbers(sizes, "pixel_size", "positive µm per pixel", 3), [a for a in AXES if a in points]
+    positions = points[axes] / np.resize(sizes, len(axes))
+    positions = positions.reindex(columns=["z", "y", "x"] if "z" in axes else ["y", "x"], fill_value=0.0)
     properties = {}
-    for name, values in points.drop(columns=["movie", "track", "frame", *AXES], errors="ignore").items():
-        if isinstance(values.dtype, pd.CategoricalDtype):
-            values = values.cat.codes.where(values.notna())
-        if values.dtype.kind in "biuf":
-            properties[str(name)] = values.astype(np.float64).fillna(fill).to_numpy()
-    data: Any = np.column_stack([ids, points["frame"], positions[:, ::-1]])
-    return data, properties
+    for name, column in points.drop(columns=["movie", "track", "frame", *axes]).items():
+        is_class = isinstance(column.dtype, pd.CategoricalDtype) or name == "state"
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            column = column.cat.codes.where(column.notna())
+        if column.dtype.kind in "biuf":
+            values = column.to_numpy(np.float64, na_value=np.nan)
+            known = np.isfinite(values)
+            least = values[known].min() if known.any() and not is_class else -1
+            properties[str(name)] = np.where(known, values, least if fill is None else fill)
+            if fill is None and name in ("D", "alpha", "motion", "state"):
+                properties[f"has_{name}"] = known.astype(np.float64)
+    return np.column_stack([ids, points["frame"], positions]), properties
