@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Batch', 'analyze_files']
 
-# %% ../../nbs/13_batch/32_batch.ipynb #3ecc8cd6
+# %% ../../nbs/13_batch/32_batch.ipynb #826f4845
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -23,6 +23,7 @@ from ..core.errors import InputError
 from ..core.progress import progress_bar
 from ..core.tables import valid_text
 from ..core.text import counted
+from ..experiment.quality import Finding, pooled_findings, warnings_of
 from ..results.folders import remove_states, write_folder
 from ..results.locks import hold_folder
 from ..results.outputs import KINDS, check_folder, own_files, remove_folder, remove_outputs, write_summary
@@ -146,7 +147,7 @@ def _run(
             bar.update()
     return rows
 
-# %% ../../nbs/13_batch/32_batch.ipynb #e3e9e0c7
+# %% ../../nbs/13_batch/32_batch.ipynb #6232ac13
 _SHOWN_NOTES, _SHOWN_NAMES = 8, 3
 
 
@@ -158,28 +159,25 @@ def _overview(rows: list[dict[str, Any]]) -> tuple[pd.DataFrame, dict[str, Any]]
     units = dict(Counter(tuple(row["units"].items()) for row in done).most_common(1)[0][0])
     page_errors = {row["movie"]: error for row in done if (error := row.pop("page_error"))}
     movies_by_note: dict[str, list[str]] = {}
-    by_check: dict[str, dict[str, str]] = {}
+    by_check: dict[str, list[tuple[str, list[Finding]]]] = {}  # a movie in 1D has a check fewer
     for row in done:
-        own, notes = row.pop("units"), row.pop("notes")
+        own, notes, findings = row.pop("units"), row.pop("notes"), [Finding(**each) for each in row.pop("quality")]
         if own != units:
             notes.insert(0, f"Its units are {own['length']} and {own['time']}, unlike the others'. See its own report.")
-            for name in row.keys() - {"movie", "status", "folder", "n_tracks", "n_points", "alpha", "warnings"}:
+            for name in row.keys() - {"movie", "status", "folder", "n_tracks", "n_points", "alpha"}:
                 del row[name]
         for note in notes:
             movies_by_note.setdefault(note, []).append(row["movie"])
-        for title, text in row["warnings"].items():
-            by_check.setdefault(title, {})[row["movie"]] = text
-        row["warnings"] = ", ".join(row["warnings"]).lower()
+        for finding in findings:
+            by_check.setdefault(finding.title, []).append((row["movie"], [finding]))
+        row["warnings"] = ", ".join(finding.title.lower() for finding in findings if finding.warning)
     notes = [
         note if len(names) == len(done) else f"{_listed(names)}: {note}"
         for note, names in sorted(movies_by_note.items(), key=lambda item: ("units are" not in item[0], -len(item[1])))
     ]
     if len(notes) > _SHOWN_NOTES:
         notes[_SHOWN_NOTES:] = [f"The movies' own reports have {counted(len(notes) - _SHOWN_NOTES, 'more note')}."]
-    pooled = [
-        f"{title}, in {len(texts):,} of {counted(len(done), 'movie')}. In {min(texts)}: {texts[min(texts)]}"
-        for title, texts in by_check.items()
-    ]
+    pooled = [text for movies in by_check.values() for text in warnings_of(pooled_findings(movies))]
     table = pd.DataFrame(rows).astype({"n_tracks": "Int64", "n_points": "Int64"})
     table = table.assign(folder=table.pop("folder"), error=table.pop("error").fillna(""))
     counts = {"movies": len(done), "tracks": table.n_tracks.sum(), "points": table.n_points.sum()}

@@ -65,7 +65,7 @@ class Recipe:
         made = plain({"movie": movie, "files": contents, "step": versions()["step"], **asdict(self)})
         return hashlib.sha256(json.dumps(made, sort_keys=True).encode()).hexdigest()
 
-# %% ../../nbs/13_batch/30_jobs.ipynb #c15d4dac
+# %% ../../nbs/13_batch/30_jobs.ipynb #ef91a4b5
 _ONE_AT_A_TIME = threading.Lock()  # matplotlib is not thread-safe, and a worker may have several threads
 
 
@@ -100,6 +100,5 @@ def _row(summary: Mapping[str, Any]) -> dict[str, Any]:
         **summary["medians"],
         "dt": camera.get("dt"),
         **{name + end: camera.get(name + end) for name in measured for end in ("", "_low", "_high")},
-        "warnings": {check["title"]: check["text"] for check in summary.get("quality", []) if check["warning"]},
-        **{name: summary.get(name) for name in ("units", "notes", "page_error")},
+        **{name: summary.get(name) for name in ("quality", "units", "notes", "page_error")},
     }

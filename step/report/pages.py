@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['render_report', 'render_overview', 'render_states', 'render_comparison']
 
-# %% ../../nbs/09_report/12_pages.ipynb #285083f7
+# %% ../../nbs/09_report/12_pages.ipynb #192e2d4f
 import re
 from collections.abc import Mapping
 from functools import cache
@@ -20,7 +20,6 @@ from .blocks import picture, shorten, text_table
 from .estimate_plots import plot_distribution, plot_drift
 from .methods import describe_states, methods_paragraph
 from .population_plots import plot_comparison
-from .quality import check_quality
 from .sections import estimate_pictures, example_tracks, quality_pictures, segments_of, state_pictures
 from .text import Units, describe_selection, label
 
@@ -61,7 +60,7 @@ def _states_section(states: Mapping[str, Any] | None, units: Units) -> dict[str,
         "pictures": state_pictures(states, units),
     }
 
-# %% ../../nbs/09_report/12_pages.ipynb #1d981108
+# %% ../../nbs/09_report/12_pages.ipynb #72582d79
 def render_report(
     points: pd.DataFrame,  # this and the next three are those of a `Result`
     segments: pd.DataFrame,
@@ -79,7 +78,7 @@ def render_report(
         summary,
         camera=text_table(camera.drop(columns="separable", errors="ignore"), units),
         drift=None if drift is None else picture("The drift that was removed", "", "plain", plot_drift, drift, units),
-        findings=summary["quality"] if "quality" in summary else check_quality(points, summary),
+        findings=summary["quality"],
         quality=quality_pictures(points, units),
         pictures=estimate_pictures(points, segments, msd, units),
         examples=[(image, segments_of(segments, row, units)) for image, row in example_tracks(points, tracks, units)],

@@ -22,7 +22,7 @@ from .outputs import KINDS, REFINED, checksum, own_files, write_summary
 from .outputs import read_summary as read_summary
 from .summary import plain
 
-# %% ../../nbs/10_results/15_folders.ipynb #fe6d0d4e
+# %% ../../nbs/10_results/15_folders.ipynb #cad46580
 FORMAT_VERSION = 2
 
 
@@ -30,7 +30,7 @@ def write_folder(
     folder: str | Path,
     tables: Mapping[str, pd.DataFrame],  # by name; a name without a suffix gets that of `format`
     summary: Mapping[str, Any],
-    html: Callable[[], str] | str | None = None,  # renders the page
+    html: Callable[[], str] | None = None,  # renders the page
     format: str = "csv",  # or "parquet"
     kind: str = "result",  # one of `KINDS`
 ) -> Path:
@@ -46,7 +46,7 @@ def write_folder(
             written = [write_table(table, Path(hidden, name)) for name, table in files.items()]
             try:
                 if html is not None:
-                    Path(hidden, page_name).write_text(html() if callable(html) else html, "utf-8", "replace")
+                    Path(hidden, page_name).write_text(html(), "utf-8", "replace")
                     written.append(Path(hidden, page_name))
             except Exception as error:  # whatever a figure does, the tables are saved
                 summary["page_error"] = f"{page_name} could not be made: {error!r}. The tables are saved."

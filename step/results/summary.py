@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['versions', 'plain', 'experiment_id', 'summary_rows', 'rows_as_text', 'rows_as_html']
 
-# %% ../../nbs/10_results/10_summary.ipynb #833392ef
+# %% ../../nbs/10_results/10_summary.ipynb #6f676900
 import hashlib
 import json
 import platform
@@ -18,8 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.text import counted as counted
-from ..core.text import number, percent
+from ..core.text import counted, number, percent
 from ..report.text import camera_value, camera_values, describe_selection
 from ..tracks import Tracks
 
@@ -48,7 +47,7 @@ def experiment_id(tracks: Tracks, settings: Mapping[str, Any]) -> str:
         digest.update(np.ascontiguousarray(values, float).data)
     return digest.hexdigest()[:16]
 
-# %% ../../nbs/10_results/10_summary.ipynb #2726d618
+# %% ../../nbs/10_results/10_summary.ipynb #0550467f
 def summary_rows(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
     "`Result.summary` as (label, text) pairs."
     counts, units, camera, drift = summary["counts"], summary["units"], summary["camera"], summary["drift"]
@@ -66,10 +65,10 @@ def summary_rows(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
     ]
     for name, unit in (("D", f" {units['diffusion']}"), ("alpha", "")):
         if (median := summary["medians"].get(name)) is not None:
-            over = "points" if (n := counts.get(f"points_with_{name}")) is None else counted(n, "point")
+            over = counted(counts[f"points_with_{name}"], "point")
             rows.append((f"Median {name}", f"{number(median)}{unit}, over {over}"))
     rows.append(("Motion", ", ".join(f"{name} {percent(share)}" for name, share in summary["motion"].items())))
-    rows += [("Warning", text) for text in summary.get("warnings", [])] + [("Note", text) for text in summary["notes"]]
+    rows += [("Warning", text) for text in summary["warnings"]] + [("Note", text) for text in summary["notes"]]
     return [(label, text) for label, text in rows if text]
 
 

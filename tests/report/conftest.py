@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from step.report import check_quality
 from step.report.columns import spatial_axes
 from tests.report.examples import example_points
 
@@ -37,6 +38,7 @@ def tables_of(points=None, model="general"):
         "notes": [],
     }
     summary["counts"]["analysed_tracks"] = len(tracks)
+    summary["quality"] = [finding._asdict() for finding in check_quality(points, summary)]
     return points, segments.assign(stop=segments.stop + 1), tracks, summary
 
 

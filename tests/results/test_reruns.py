@@ -14,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import step
+from step import report
 from step.batch.jobs import Recipe
 from step.cli import main
 from step.results import write_folder
@@ -128,6 +129,18 @@ def test_an_interrupted_batch_has_no_overview_and_is_cleared_up_later(monkeypatc
     assert listing() == OVERVIEW | movies("a", "b")
 
 
+def test_states_share_a_folder_with_their_own_result_only():
+    result, other = (step.analyze("data/a.csv", dt=dt, **OPTIONS) for dt in (0.1, 0.2))
+    states = step.fit_states(result, n_states=1, progress=False)
+    other.save("out", html=False)
+    states.save("out")
+    states.result.save("out/refined", html=False)
+    result.save("out", html=False)
+    assert listing() == RESULT | STATES | movies("refined")
+    other.save("out", html=False)
+    assert listing() == RESULT
+
+
 def test_a_new_fit_removes_the_old_one_but_not_the_result():
     run(f"{ONE} --states 1 --out out")
     step.fit_states("out", n_states=2, progress=False).save("out", "parquet")
@@ -154,6 +167,31 @@ def test_a_failed_page_costs_no_table_and_leaves_no_old_page():
     with pytest.warns(UserWarning, match="report.html could not be made.*no figure"):
         write_folder("out", table, {}, broken)
     assert listing() == {"points.csv", "summary.json"}
+
+
+def test_commands_tell_of_a_failed_report_and_a_batch_retries_it(monkeypatch):
+    def invoke(command):
+        return CliRunner().invoke(main, [*command.split(), "--exposure=0"], catch_exceptions=False).output
+
+    with monkeypatch.context() as patch:
+        patch.setattr(report, "render_report", broken)
+        one, many = invoke(f"{ONE} --out one"), invoke(f"{MANY} --out out")
+    assert "Warning: In one, report.html could not" in one and "Open" not in one and listing("one") == RESULT
+    assert "Warning: For a, b, report.html could not" in many and listing() == OVERVIEW | movies("a", "b")
+    assert "href" not in Path("out/overview.html").read_text(encoding="utf-8")
+    monkeypatch.setattr(report, "render_report", lambda *args, **kwargs: "a page")
+    assert "2 analysed" in invoke(f"{MANY} --out out") and Path("out/b/report.html").exists()
+
+
+def test_a_batch_pools_its_warnings():
+    for name in "ab":
+        table = pd.read_csv(f"data/{name}.csv")
+        table[table.frame < 4].to_csv(f"data/{name}.csv", index=False)
+    assert "Warning Track length" in run(f"{ONE} --out one")
+    assert "Warning Track length. In 2 of 4 movies" in run("analyze data --out out")
+    for name in ("overview.json", "overview.html"):
+        assert "In 2 of 4 movies" in Path("out", name).read_text(encoding="utf-8")
+    assert pd.read_csv("out/overview.csv").warnings.fillna("").tolist() == ["track length"] * 2 + [""] * 2
 
 
 @pytest.mark.parametrize("command", [ONE, MANY, COMPARE])
