@@ -20,7 +20,7 @@ test: $(VENV)/.developing
 # Both ends of what settings.ini allows, each in an environment of its own under ENDS. These need uv.
 test-oldest:
 	uv venv --clear --python 3.11 $(ENDS)/oldest
-	sed -nE 's/^ +([a-z][^ ]*)>=([0-9.]+).*/\1==\2/p' settings.ini | sed 's/\[.*\]//' > $(ENDS)/oldest/floors.txt
+	sed -nE '/^dev_/q; s/^ +([a-z][^ >[]*)[^ ]*>=([0-9.]+).*/\1==\2/p' settings.ini > $(ENDS)/oldest/floors.txt
 	uv pip install --python $(ENDS)/oldest --constraints $(ENDS)/oldest/floors.txt --editable ".[scvae,cluster,test]"
 	.ci/test_in $(ENDS)/oldest
 

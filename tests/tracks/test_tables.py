@@ -36,7 +36,7 @@ RESAVINGS = {
     "rows of spaces": lambda t: text(t).replace("\n10,95", "\n   \n10,95"),
     "comment": lambda t: text(t) + "# done\n",
     "no final line end": lambda t: text(t).rstrip(),
-    "comma after rows": lambda t: "track,frame,x,y\n" + text(t, header=False, lineterminator=",\n"),
+    "comma after rows": lambda t: "track,frame,x,y\n" + text(t, header=False).replace("\n", ",\n"),
     "comma after header": lambda t: "track,frame,x,y,\n" + text(t, header=False),
     "r row names": lambda t: text(t, sep=" ", index=True, index_label=False),
     "y first": lambda t: text(t[["y", "x", "frame", "track"]]),
