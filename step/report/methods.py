@@ -13,7 +13,7 @@ from typing import Any
 from ..core.text import counted, number
 from .text import camera_value, camera_values, describe_selection
 
-# %% ../../nbs/09_report/09_methods.ipynb #6ee8dc17
+# %% ../../nbs/09_report/09_methods.ipynb #1b497f24
 def methods_paragraph(
     summary: Mapping[str, Any],  # `result.summary`
     states: Mapping[str, Any] | None = None,  # `states.tables()`, and `states.summary` under "summary"
@@ -36,7 +36,7 @@ def methods_paragraph(
         f"We analysed {'them' if analysed == counts['tracks'] else f'{analysed:,} of them'} with STEP "
         f"{versions['step']} (step-diffusion; {others}), which builds on the pointwise method of Requena et al. "
         "(Biophysical Journal, 2023).",
-        "The others had a single point, or two points in one frame." * (analysed < counts["tracks"]),
+        "The others were too short, or had two points in one frame." * (analysed < counts["tracks"]),
         f"Drift was fitted to {source} and removed." if summary["drift"]["removed"] else "Drift was not removed.",
         *(_estimate_sentences(summary) if analysed else ()),
         describe_states(states, units) if states else "",

@@ -6,7 +6,7 @@
 __all__ = ['GREY', 'INK', 'new_figure', 'literal', 'panel', 'check_bins', 'say_empty', 'legend_above', 'log_scale', 'nth_color',
            'value_range', 'Scale', 'scale_of']
 
-# %% ../../nbs/09_report/03_panels.ipynb #6f81e92b
+# %% ../../nbs/09_report/03_panels.ipynb #bc70ec4f
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -26,9 +26,10 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from ..core.arrays import Floats
 from ..core.errors import InputError
+from ..core.text import number
 from .columns import floats
 from .style import colors, fig_size
-from .text import Units, label, number
+from .text import Units, label
 
 # %% ../../nbs/09_report/03_panels.ipynb #b3bd25e4
 GREY = "#b4b4b4"

@@ -90,7 +90,7 @@ def example_tracks(points: pd.DataFrame, tracks: pd.DataFrame, units: Units) -> 
             examples[index] = picture(title, caption, "pair", plot_track, rows, units), row
     return list(examples.values())
 
-# %% ../../nbs/09_report/11_sections.ipynb #81560dea
+# %% ../../nbs/09_report/11_sections.ipynb #3bd5a006
 def segments_of(segments: pd.DataFrame, track: pd.Series, units: Units) -> Table:
     "A track's first segments."
     rows = segments[(segments["movie"] == track["movie"]) & (segments["track"] == track["track"])]
@@ -103,7 +103,7 @@ def segments_of(segments: pd.DataFrame, track: pd.Series, units: Units) -> Table
 def state_pictures(states: Mapping[str, Any], units: Units) -> list[Picture]:
     "The figures for whichever tables a fit of states has."
     table = states["states"]
-    pictures = [picture("States", "Bars are the intervals of the table.", "plain", plot_states, table, units)]
+    pictures = [picture("States", "Lines are the intervals of the table.", "plain", plot_states, table, units)]
     if "spectrum" in states:
         caption = "It assumes no number of states."
         pictures.append(

@@ -73,7 +73,7 @@ def camera_values(camera: Sequence[Mapping[str, Any]], name: str, axes: Sequence
         return ", ".join(f"{axis} {text}" for axis, text in values.items())
     return next(iter(values.values())) if axes else camera_value(camera, name, unit)
 
-# %% ../../nbs/09_report/01_text.ipynb #935a7f85
+# %% ../../nbs/09_report/01_text.ipynb #e3364931
 _NARROWING = {
     "max_step": "cut at steps longer than {} {length}",
     "min_length": "limited to those of at least {} points",
@@ -99,4 +99,6 @@ def describe_selection(summary: Mapping[str, Any]) -> str:
 
 def _between(name: str, ends: Sequence[float | None], below: str = "≤") -> str:
     low, high = ends
-    return ("" if low is None else f"{low} ≤ ") + name + ("" if high is None else f" {below} {high}")
+    if high is None:
+        return f"{name} ≥ {low}"
+    return ("" if low is None else f"{low} ≤ ") + name + f" {below} {high}"

@@ -22,7 +22,7 @@ from ..core.text import counted, number, percent
 from ..report.text import camera_value, camera_values, describe_selection
 from ..tracks import Tracks
 
-# %% ../../nbs/10_results/10_summary.ipynb #b0f0d658
+# %% ../../nbs/10_results/10_summary.ipynb #003694d9
 @cache
 def versions() -> dict[str, str]:
     "The versions that a methods section would cite."
@@ -41,9 +41,9 @@ def plain(value: Any) -> Any:
 
 def experiment_id(tracks: Tracks, settings: Mapping[str, Any]) -> str:
     "A digest of all that a fit of states depends on. It tells whether two outputs belong in one folder."
-    given = [settings.get(name) or None for name in ("drift", "localization_error")] + [settings.get("exposure")]
+    given = [settings.get("drift") or False, settings.get("localization_error"), settings.get("exposure")]
     digest = hashlib.sha256(json.dumps(plain([given, tracks.units.diffusion])).encode())
-    for values in (tracks.positions, tracks.frames, tracks.offsets, tracks.dt):
+    for values in (tracks.positions, tracks.frames, tracks.offsets, tracks.dt, tracks.errors):
         digest.update(np.ascontiguousarray(values, float).data)
     return digest.hexdigest()[:16]
 

@@ -129,8 +129,9 @@ def test_an_interrupted_batch_has_no_overview_and_is_cleared_up_later(monkeypatc
     assert listing() == OVERVIEW | movies("a", "b")
 
 
-def test_states_share_a_folder_with_their_own_result_only():
-    result, other = (step.analyze("data/a.csv", dt=dt, **OPTIONS) for dt in (0.1, 0.2))
+@pytest.mark.parametrize("change", [{"dt": 0.2}, {"localization_error": None}, {"exposure": None}, {"drift": True}])
+def test_states_share_a_folder_with_their_own_result_only(change):
+    result, other = (step.analyze("data/a.csv", **OPTIONS | options) for options in ({}, change))
     states = step.fit_states(result, n_states=1, progress=False)
     other.save("out", html=False)
     states.save("out")
@@ -138,7 +139,7 @@ def test_states_share_a_folder_with_their_own_result_only():
     result.save("out", html=False)
     assert listing() == RESULT | STATES | movies("refined")
     other.save("out", html=False)
-    assert listing() == RESULT
+    assert listing() == listing(other.save("fresh", html=False))
 
 
 def test_a_new_fit_removes_the_old_one_but_not_the_result():
