@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 
-# %% ../../nbs/02_tracks/04_storage.ipynb #ab816a41
+# %% ../../nbs/02_tracks/04_storage.ipynb #198a21bb
 def stored_table(tracks: "Tracks") -> pd.DataFrame:
     "A row for each point. The columns are views of the arrays."
     points_per_movie = np.bincount(tracks.movie_index, tracks.lengths, len(tracks.movies)).astype(np.int64)
@@ -33,6 +33,8 @@ def stored_table(tracks: "Tracks") -> pd.DataFrame:
         columns |= {f"error_{axis}": tracks.errors[:, i] for i, axis in enumerate(tracks.axes)}
     table = pd.DataFrame(columns | ({} if tracks.extras is None else dict(tracks.extras.items())), copy=False)
     table.attrs["units"] = asdict(tracks.units)  # so that rows which are read again keep them
+    if "t" in table:  # It is the file's own column, in the file's own unit.
+        del table.attrs["units"]["time"]
     return table
 
 # %% ../../nbs/02_tracks/04_storage.ipynb #13d3fa2f

@@ -154,3 +154,6 @@ def test_the_table_of_tracks_keeps_its_unit(clean, check):
     check(again, 0.1)
     assert again.units.diffusion == "µm²/frame" and "Pass dt" in again.notes[0]
     check(read_tracks(read_tracks(clean).table, pixel_size=0.1), 0.1)
+    for name in ("t", "time"):  # The file's own times are not in the unit of the result.
+        table = read_tracks(clean.assign(**{name: 20 * clean.frame}), dt=0.02, pixel_size=0.1).table
+        assert read_tracks(table).units.diffusion == "µm²/frame" and read_tracks(table, dt=0.02).dt == [0.02]

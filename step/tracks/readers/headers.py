@@ -67,7 +67,7 @@ def apply_conventions(raw: RawTable) -> RawTable:
     raw.units = {names[key]: unit for key, unit in implied.items() if key in names} | raw.units
     return raw
 
-# %% ../../../nbs/03_readers/11_headers.ipynb #736c9355
+# %% ../../../nbs/03_readers/11_headers.ipynb #3af82b4c
 def recognise_own_rows(raw: RawTable, path: Path | None) -> None:
     "Mark rows of `result.points` or `tracks.table`, and restore their units if these can be known."
     units, raw.table.attrs = raw.table.attrs.get("units"), {}
@@ -75,6 +75,6 @@ def recognise_own_rows(raw: RawTable, path: Path | None) -> None:
     if raw.is_own and path and path.stem == "points":
         with suppress(OSError, ValueError, KeyError, TypeError):
             units = json.loads(path.with_name("summary.json").read_bytes())["source"]["units"]
-    if isinstance(units, dict) and units.keys() == {"length", "time"}:
-        raw.is_own = True
-        raw.units |= {name: units["time" if name == "t" else "length"] for name in ("t", "x", "y", "z")}
+    if isinstance(units, dict) and units.keys() in ({"length"}, {"length", "time"}):
+        raw.is_own = "time" in units and "t" in raw.table
+        raw.units |= {name: units[key] for name in "txyz" if (key := "time" if name == "t" else "length") in units}
