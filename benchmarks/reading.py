@@ -16,19 +16,24 @@ import pandas as pd
 import step
 from step.core import write_table
 
-REFERENCE = Path(__file__).parents[2] / "shared" / "reference" / "tracks"
+REFERENCE = Path(__file__).parents[2] / "shared" / "reference"
+
+
+def manifests():
+    for folder in (REFERENCE / "tracks", REFERENCE / "more_tracks"):
+        yield from ((folder, entry) for entry in json.loads((folder / "manifest.json").read_text(encoding="utf-8")))
 
 
 def public_files():
     print("| File | Tracks | Points | Units | Tracks, points and sum of x agree |\n|---|---|---|---|---|")
-    for entry in json.loads((REFERENCE / "manifest.json").read_text(encoding="utf-8")):
+    for folder, entry in manifests():
         try:
-            tracks = step.read_tracks(REFERENCE / entry["file"])
+            tracks = step.read_tracks(folder / entry["file"])
         except step.InputError:
             print(f"| {entry['file']} | | | | refused |")
             continue
         lineages = tracks.table.get("source_track", tracks.table["track"]).nunique()
-        scale = 1e-3 if entry["length_unit"] == "nm" else 1
+        scale = 1e-3 if entry["length_unit"] == "nm" and tracks.units.length == "µm" else 1
         found = lineages, tracks.n_points, tracks.positions[:, 0].sum() / scale
         agree = np.allclose(found, (entry["n_tracks"], entry["n_points"], entry["sum_x"]), rtol=1e-9, atol=0)
         print(f"| {entry['file']} | {lineages} | {tracks.n_points} | {tracks.units.diffusion} | {agree} |")

@@ -48,17 +48,20 @@ _SECONDS = {
     3600.0: ("h", "hr", "hour"),
 }
 
-# %% ../../nbs/02_tracks/00_units.ipynb #93145340
+# %% ../../nbs/02_tracks/00_units.ipynb #c8d7a336
+@lru_cache
 def microns_per(unit: str | None) -> float | None:
     "The size of a length unit in µm, or None."
     return next((size for size, words in _MICRONS.items() if _bare(unit) in words), None)
 
 
+@lru_cache
 def seconds_per(unit: str | None) -> float | None:
     "The size of a time unit in s, or None."
     return next((size for size, words in _SECONDS.items() if _bare(unit) in words), None)
 
 
+@lru_cache
 def is_uncalibrated(unit: str | None) -> bool:
     "Whether this unit counts pixels or frames."
     return _bare(unit) in ("px", "pix", "pixel", "voxel", "frame")
@@ -68,13 +71,15 @@ def is_unit(text: str) -> bool:
     "Whether this is any unit known here."
     return bool(microns_per(text) or seconds_per(text)) or is_uncalibrated(text)
 
-# %% ../../nbs/02_tracks/00_units.ipynb #e74fdead
+# %% ../../nbs/02_tracks/00_units.ipynb #dd518dc3
+_WIDE_BRACKETS = str.maketrans("（）［］", "()[]")
+
+
 def plain_spelling(text: str) -> str:
     "Lower case, with `u` for each way in which files write µ, garbled ones included."
-    return re.sub(r"â?[µμ]|î¼|¬µ|\\u00b5|\ufffd+", "u", text.strip().lower())
+    return re.sub(r"â?[µμ]|î¼|¬µ|\\u00b5|\ufffd+", "u", text.strip().lower().translate(_WIDE_BRACKETS))
 
 
-@lru_cache(maxsize=256)
 def _bare(unit: str | None) -> str:
     word = plain_spelling(unit or "").strip("()[]. ")
     return word.removesuffix("s") if len(word) > 2 else word

@@ -72,6 +72,7 @@ def test_micrometres_survive_the_encoding(encoding, clean, write):
         "Trajectory,Slice,X,Y",
         "traj_idx,plane,pos_x,pos_y",
         "tid,Frame Number,x [px],y [px]",
+        "track,frame,x （µm）,y ［µm］",
         "TRACK_ID,FRAME,POSITION_X,POSITION_Y",
         "Track n°,Slice n°,X,Y",
     ],

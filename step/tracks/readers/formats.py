@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Reader', 'choose_reader', 'read_file']
 
-# %% ../../../nbs/03_readers/21_formats.ipynb #eefb2c69
+# %% ../../../nbs/03_readers/21_formats.ipynb #03e0ad8d
 import re
 from collections.abc import Callable
 from importlib import import_module
@@ -13,29 +13,39 @@ from pathlib import Path
 
 from ...core.errors import InputError
 from .andi import is_andi1, read_andi1
-from .columns import Columns
+from .columns import Columns, positions_in
 from .delimited import read_delimited
 from .limits import first_bytes, unpacked
 from .raw import RawTable
 
 Reader = Callable[[Path, str, Columns], RawTable]
 
-# %% ../../../nbs/03_readers/21_formats.ipynb #05a3be58
+# %% ../../../nbs/03_readers/21_formats.ipynb #fe0766aa
 _READERS = {
     rb"PAR1": "binary.read_parquet",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "binary.read_workbook",
     rb"\x93NUMPY": "binary.read_numpy",
+    rb"\x89HDF": "hdf5.read_hdf5",
+    rb"(\xef\xbb\xbf)?MTrackJ \S+ Data File": "mtrackj.read_mtrackj",
     rb"MATLAB \d\.\d MAT-file": "matlab.read_matlab",
     rb"(\xef\xbb\xbf)?\s*<(\?xml|!|TrackMate|Tracks|root)|\xff\xfe<\0|\xfe\xff\0<": "markup.read_xml",
 }
 _REFUSED = {
     rb"\x80[\x02-\x05]": "a Python pickle, which could run code and is never opened",
-    rb"\x89HDF": "an HDF5 file, whose layout differs from program to program",
-    rb"II[*+]\0|MM\0[*+]": "an image, whose particles need tracking first",
+    rb"II[*+]\0|MM\0[*+]|\x89PNG|\xff\xd8\xff|GIF8": "an image, whose particles need tracking first",
+    rb"\xda\xce\xbe\x0a|ZISRAWFILE|RIFF....AVI |....ftyp": "a movie, whose particles need tracking first",
+    rb"OMAS_BF": "an Imspector measurement, which can export MINFLUX data as .npy",
+    rb"(\xef\xbb\xbf)?\s*(\[\s*)*(\{\s*\"|\[\s*[\[\d-])": "JSON, whose layout differs from program to program",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype )?html": "a web page, perhaps from a download that failed",
+    rb"RD[ABX][23]\n|X\n\0\0\0[\2\3]": "an R data file",
+    rb"ARROW1|FEA1": "a Feather file",
+    rb"SQLite format 3": "an SQLite database",
+    rb"%PDF": "a PDF document",
+    rb"7z\xbc\xaf|Rar!|\x28\xb5\x2f\xfd|(?s:.{257})ustar": "an archive, which has to be unpacked",
 }
 
 
-def choose_reader(start: bytes, origin: str) -> Reader:
+def choose_reader(start: bytes, origin: str, columns: Columns) -> Reader:
     "The reader for a file that starts with these bytes."
     for signature, what in _REFUSED.items():
         if re.match(signature, start):
@@ -45,15 +55,15 @@ def choose_reader(start: bytes, origin: str) -> Reader:
             module, function = name.split(".")
             reader: Reader = getattr(import_module(f"step.tracks.readers.{module}"), function)
             return reader
-    return read_andi1 if is_andi1(start) else read_delimited
+    return read_andi1 if is_andi1(start) and not positions_in(columns) else read_delimited
 
-# %% ../../../nbs/03_readers/21_formats.ipynb #a23656c1
+# %% ../../../nbs/03_readers/21_formats.ipynb #e1ecd919
 def read_file(path: Path, columns: Columns) -> RawTable:
     "The rows of a track file in any format."
     origin = str(path)
     try:
         with unpacked(path, origin) as plain:
-            return choose_reader(first_bytes(plain, 2**16), origin)(plain, origin, columns)
+            return choose_reader(first_bytes(plain, 2**16), origin, columns)(plain, origin, columns)
     except (InputError, ImportError, KeyboardInterrupt, SystemExit):
         raise
     except MemoryError as error:

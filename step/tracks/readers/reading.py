@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_tracks']
 
-# %% ../../../nbs/03_readers/22_reading.ipynb #1b35ce18
+# %% ../../../nbs/03_readers/22_reading.ipynb #7a94c954
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -19,21 +19,22 @@ from ...core.errors import InputError
 from ...core.tables import valid_text
 from ..container import Tracks
 from .calibration import for_movie
-from .columns import Columns, find_columns
-from .headers import recognise_own_rows
+from .columns import Columns, chosen_by_user, find_columns, split_unit
+from .conventions import apply_conventions, recognise_own_rows
 from .memory import from_arrays, from_dataframe
 from .pooling import pool, refuse_mostly_duplicated, warn_of_duplicates
 from .raw import RawTable
 from .sources import list_movies
 from .validation import split_movies, validate
 
-# %% ../../../nbs/03_readers/22_reading.ipynb #649d73ad
+# %% ../../../nbs/03_readers/22_reading.ipynb #28281fd3
 def read_tracks(
     source: Any,  # A path, a folder, a list of paths, a DataFrame, arrays, or a dict of these by movie name
     *,
     dt: float | Sequence[float] | Mapping[Any, float | None] | None = None,  # Seconds per frame, or a dict by movie
     pixel_size: float | Sequence[float] | Mapping[Any, Any] | None = None,  # µm per unit: one, per axis, or by movie
-    columns: Columns | None = None,  # Our names to the file's, such as {"track": "cell_id"}
+    columns: Columns | None = None,  # Our names to the file's, such as {"track": "cell_id"}, or to positions
+    override: bool = False,  # Whether dt and pixel_size win over what the file states
 ) -> Tracks:
     "Read, check and calibrate tracks. Lengths are µm and times s where the file or an argument says how."
     if isinstance(source, Tracks):
@@ -50,7 +51,7 @@ def read_tracks(
     alone = len(sources) == 1 and not isinstance(source, Mapping)
     movies: list[Tracks] = []
     for name, item in sources.items():
-        movies += _read_movies(name, item, alone, dt, pixel_size, columns or {})
+        movies += _read_movies(name, item, alone, dt, pixel_size, columns or {}, override)
     if repeated := [name for name, count in Counter(movie.movies[0] for movie in movies).items() if count > 1]:
         raise InputError(f"Two movies would both be named {repeated[0]!r}. Rename one of the files.")
     tracks = pool(movies)
@@ -73,13 +74,17 @@ def _named_sources(source: Any) -> dict[str, Any]:
 def _is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
-# %% ../../../nbs/03_readers/22_reading.ipynb #19b49cb2
-def _read_movies(name: str, source: Any, alone: bool, dt: Any, pixel_size: Any, columns: Columns) -> list[Tracks]:
+# %% ../../../nbs/03_readers/22_reading.ipynb #4fb61ecd
+def _read_movies(
+    name: str, source: Any, alone: bool, dt: Any, pixel_size: Any, columns: Columns, override: bool
+) -> list[Tracks]:
     raw, path = _read_raw(source, columns), Path(source) if _is_path(source) else None
     recognise_own_rows(raw, path)
     if raw.is_own and {"frame", "t"} <= set(raw.table.columns) and not {"frame", "time", "t"} & columns.keys():
         columns = {"frame": "frame", "time": "t", **columns}  # The user's own times may stand beside them.
-    roles = find_columns(list(raw.table.columns), columns, raw.origin)
+    roles = find_columns(list(raw.table.columns), columns, raw.origin, raw.table)
+    raw.overruled = override
+    raw.units |= _units_given(raw, columns)
     parts, movies = list(split_movies(raw, roles)), []
     for label, part in parts:
         movie = name if label is None or (len(parts) == 1 and not alone) else label if alone else f"{name}_{label}"
@@ -89,13 +94,22 @@ def _read_movies(name: str, source: Any, alone: bool, dt: Any, pixel_size: Any, 
     refuse_mostly_duplicated(movies, raw.origin)
     return movies
 
-# %% ../../../nbs/03_readers/22_reading.ipynb #490fa4cc
+# %% ../../../nbs/03_readers/22_reading.ipynb #d37a01e1
+def _units_given(raw: RawTable, columns: Columns) -> dict[str, str]:
+    names, units = list(raw.table.columns), dict[str, str]()
+    for role, wanted in columns.items():
+        if isinstance(wanted, str) and (unit := split_unit(wanted)[1]):
+            units |= {name: unit for name in chosen_by_user(names, {role: wanted}, raw.origin).values() if name}
+    return units
+
+# %% ../../../nbs/03_readers/22_reading.ipynb #d2b37d87
 def _read_raw(source: Any, columns: Columns) -> RawTable:
     if _is_path(source):
         from step.tracks.readers.formats import read_file  # The parsers take time to import, and arrays need none.
 
         return read_file(Path(source), columns)
-    return from_dataframe(source) if isinstance(source, pd.DataFrame) else from_arrays(source)
+    raw = from_dataframe(source) if isinstance(source, pd.DataFrame) else from_arrays(source, columns)
+    return apply_conventions(raw, None)
 
 # %% ../../../nbs/03_readers/22_reading.ipynb #56ab81f9
 def _refuse_sizes_per_file(pixel_size: Any, n_files: int, dim: int) -> None:
