@@ -26,8 +26,8 @@ from ..tracks import read_tracks
 if TYPE_CHECKING:
     from step.results.result import Result
 
-# %% ../../nbs/13_batch/30_jobs.ipynb #4624b16f
-_READING = ("dt", "pixel_size", "columns")
+# %% ../../nbs/13_batch/30_jobs.ipynb #8e64bc77
+_READING = ("dt", "pixel_size", "columns", "override")
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Recipe:
 
     def analyze(self, source: Any, progress: bool = False) -> "Result":
         "Read, narrow and analyse. The result's settings say how the tracks were narrowed."
-        reading = {name: self.options.get(name) for name in _READING}
+        reading = {name: value for name, value in self.options.items() if name in _READING}
         tracks = read_tracks(source, **reading)
         if self.max_step is not None:
             tracks = tracks.cut(self.max_step)

@@ -31,7 +31,7 @@ def parsed_by(parse: Callable[[Any], Any]) -> Callable[[click.Context, click.Par
 def _flag(names: str, metavar: str, help: str, parse: Callable[[Any], Any] | None = None, **more: Any) -> click.Option:
     return click.Option(names.split(), metavar=metavar, help=help, callback=parse and parsed_by(parse), **more)
 
-# %% ../../nbs/16_cli/01_flags.ipynb #1a53392b
+# %% ../../nbs/16_cli/01_flags.ipynb #49b39259
 OUT = _flag("--out -o", "DIR", "Output folder. Default: inside step-results.", type=click.Path(path_type=Path))
 READING = [
     _flag(
@@ -45,8 +45,13 @@ READING = [
         multiple=True,
     ),
     _flag(
-        "--columns", "NAME=COLUMN", "Say which column is which, as in track=cell_id,x=X.", values.columns, multiple=True
+        "--columns",
+        "NAME=COLUMN",
+        "Say which column is which, as in track=cell_id,x=X, or by position from 0.",
+        values.columns,
+        multiple=True,
     ),
+    click.Option(["--override"], is_flag=True, default=None, help="Let --dt and --pixel-size win over the file."),
 ]
 NARROWING = [
     _flag("--frames", "START:STOP", "Keep frames from START to before STOP.", values.bounds),
@@ -96,12 +101,12 @@ RUNNING = [
 ]
 SHARED = [OUT, *READING, *NARROWING, MAX_STEP, *ANALYSING, *POPULATIONS, *RUNNING]
 
-# %% ../../nbs/16_cli/01_flags.ipynb #b35804a1
+# %% ../../nbs/16_cli/01_flags.ipynb #d16414af
 def with_flags(message: str) -> str:
     "`message`, followed by the flags for the arguments that it spells out."
     named = [flag for flag in SHARED if f" {flag.name}=" in message and flag.metavar and flag.opts[0] not in message]
-    flags = ", ".join(f"{flag.opts[0]} {flag.metavar}" for flag in named)
-    return f"{message} On the command line: {flags}." if named else message
+    flags = [f"{flag.opts[0]} {flag.metavar}" for flag in named] + ["--override"] * (" override=" in message)
+    return f"{message} On the command line: {', '.join(flags)}." if flags else message
 
 # %% ../../nbs/16_cli/01_flags.ipynb #275dadb3
 class Command(click.Command):

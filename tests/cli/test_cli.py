@@ -32,6 +32,24 @@ def run(*arguments, status=0):
     return " ".join(outcome.output.split())
 
 
+def test_override_and_positions_reach_every_command():
+    table = movie().assign(frame=lambda t: t.frame * 20)
+    for name in ("a.csv", "b.csv"):
+        table.to_csv(name, index=False, header=False)
+    flags = ["--columns", "track=0,time=1 [ms],x=2,y=3", "--dt", "0.5", *CAMERA]
+    assert "--override" in run("analyze", "a.csv", *flags, "--out", "one", status=1)
+    assert "overridden with dt=0.5" in run("analyze", "a.csv", *flags, "--override", "--out", "one")
+    run("analyze", "a.csv", "b.csv", *flags, "--override", "--out", "both")
+    run("compare", "a=a.csv", "b=b.csv", *flags, "--override", "--states", "1", "--out", "compared")
+    options = {"columns": {"track": 0, "time": "1 [ms]", "x": 2, "y": 3}, "dt": 0.5, "override": True}
+    expected = step.analyze("a.csv", **options, localization_error=0, exposure=0)
+    assert expected.source.dt == [0.5]
+    assert all(step.load_result(folder).points.equals(expected.points) for folder in ("one", "both/a"))
+    fits = (step.compare({"a": "a.csv", "b": "b.csv"}, n_states=1, **options | {"dt": dt}) for dt in (0.5, None))
+    overridden, stated = (fit.states.table["D"].iloc[0] for fit in fits)
+    assert stated / overridden == pytest.approx(25, rel=0.01)
+
+
 def test_flags_give_what_python_gives():
     movie(dim=3).rename(columns={"track": "who"}).assign(mass=1).to_csv("cell.csv", index=False)
     flags = (
