@@ -112,12 +112,19 @@ def _ctrw(alpha: Floats, n_steps: int, dim: int, rng: np.random.Generator, andi_
         steps[track, :, frame] = rng.standard_normal((len(track), dim))
     return steps
 
-# %% ../../nbs/01_data/01_processes.ipynb #6601644a
-def fractional_noise(alpha: Floats, n_steps: int, dim: int, rng: np.random.Generator) -> Floats:
+# %% ../../nbs/01_data/01_processes.ipynb #3db52eaf
+def fractional_noise(
+    alpha: Floats,
+    n_steps: int,
+    dim: int,
+    rng: np.random.Generator,
+    nugget: Floats | float = 0,  # taken off the MSD at every lag: one value, or one for each α
+) -> Floats:
     "Exact fractional Gaussian noise of unit variance, by circulant embedding (Davies and Harte, 1987)."
     half = fft.next_fast_len(n_steps, real=True)
-    exponents, which = np.unique(alpha, return_inverse=True)
-    covariance = np.diff(np.abs(np.arange(-1, half + 2)) ** exponents[:, None], 2) / 2
+    kinds, which = np.unique(alpha + 1j * nugget, return_inverse=True)  # complex numbers sort as pairs
+    lags = np.abs(np.arange(-1, half + 2))
+    covariance = np.diff(lags ** kinds.real[:, None] - kinds.imag[:, None] * (lags > 0), 2) / 2
     amplitude = np.sqrt(np.maximum(fft.dct(covariance, type=1), 0) * half)
     amplitude[:, [0, -1]] *= np.sqrt(2)  # these two modes are real
     spectrum = rng.standard_normal((len(alpha), dim, 2 * half + 2)).view(complex)

@@ -61,7 +61,7 @@ def _changes(camera: Camera, *labels: NDArray[np.generic]) -> Flags:
     change[camera.offsets[:-1]] = False
     return change
 
-# %% ../../nbs/01_data/14_simulation.ipynb #6f7279b4
+# %% ../../nbs/01_data/14_simulation.ipynb #c56c905c
 def film(stretches: Stretches, camera: Camera, rng: np.random.Generator) -> Simulation:
     "Trace the stretches and look at them through the camera."
     dim, n_points = camera.errors.shape[1], camera.n_points
@@ -71,7 +71,9 @@ def film(stretches: Stretches, camera: Camera, rng: np.random.Generator) -> Simu
     n_frames = (
         stretches.n_frames + np.diff(stretches.track, prepend=-1) + np.diff(stretches.track, append=len(n_points))
     )
-    path, roughness = trace_paths(replace(stretches, n_frames=n_frames), dim, substeps, rng)
+    path, roughness = trace_paths(
+        replace(stretches, n_frames=n_frames), camera.exposure[stretches.track], dim, substeps, rng
+    )
 
     origin = np.repeat(np.cumsum(camera.span + 2) - camera.span - 1, n_points)
     widths = np.repeat(camera.exposure * substeps, n_points)

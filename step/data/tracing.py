@@ -5,16 +5,17 @@
 # %% auto #0
 __all__ = ['trace_paths']
 
-# %% ../../nbs/01_data/12_tracing.ipynb #e3d12ebd
+# %% ../../nbs/01_data/12_tracing.ipynb #d94a49ac
 import numpy as np
 from numba import njit
 
 from ..core.arrays import Flags, Floats, Ints
+from .camera import blur_corrections
 from .processes import fractional_noise
 from .switching import Stretches
 
-# %% ../../nbs/01_data/12_tracing.ipynb #db7357a0
-def _unit_noise(alpha: Floats, length: Ints, dim: int, rng: np.random.Generator) -> Floats:
+# %% ../../nbs/01_data/12_tracing.ipynb #a4516f40
+def _unit_noise(alpha: Floats, nugget: Floats, length: Ints, dim: int, rng: np.random.Generator) -> Floats:
     if (alpha == 1).all():
         return rng.standard_normal((length.sum(), dim))
     noise = np.empty((length.sum(), dim))
@@ -24,11 +25,11 @@ def _unit_noise(alpha: Floats, length: Ints, dim: int, rng: np.random.Generator)
         group = np.flatnonzero(size_class == size)
         place = np.arange(length[group].max())
         used = place < length[group, None]
-        drawn = fractional_noise(alpha[group], len(place), dim, rng)
+        drawn = fractional_noise(alpha[group], len(place), dim, rng, nugget[group])
         noise[(start[group, None] + place)[used]] = drawn.swapaxes(1, 2)[used]
     return noise
 
-# %% ../../nbs/01_data/12_tracing.ipynb #22d2bffd
+# %% ../../nbs/01_data/12_tracing.ipynb #cac77b24
 @njit(cache=True)
 def _reflect(steps: Floats, start: Floats, radius: float) -> None:
     "Rewrite `steps` so that a walk from `start` stays within `radius` of the origin."
@@ -61,14 +62,21 @@ def _confine(
             own[:] = own[::-1].copy()
 
 
-def trace_paths(stretches: Stretches, dim: int, substeps: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def trace_paths(
+    stretches: Stretches,
+    exposure: Floats,  # of each stretch, as a share of the frame time
+    dim: int,
+    substeps: int,  # nodes per frame
+    rng: np.random.Generator,
+) -> tuple[Floats, Floats]:
     "One path through all stretches, `[nodes, dim]`, and the deviation of the Brownian bridge after each node."
     n, length = len(stretches.track), stretches.n_frames * substeps
     deviation = stretches.deviation * substeps ** (-stretches.alpha / 2)
     direction = rng.standard_normal((n, dim))
     direction /= np.linalg.norm(direction, axis=1, keepdims=True)
 
-    steps = _unit_noise(stretches.alpha, length, dim, rng) * np.repeat(deviation, length)[:, None]
+    nugget, roughness = blur_corrections(stretches.alpha, exposure, substeps)
+    steps = _unit_noise(stretches.alpha, nugget, length, dim, rng) * np.repeat(deviation, length)[:, None]
     if stretches.speed.any():
         steps += np.repeat(direction * stretches.speed[:, None] / substeps, length, axis=0)
     depth = np.where(rng.random(n) < 0.5, 1, rng.random(n) ** (1 / dim))
@@ -76,5 +84,4 @@ def trace_paths(stretches: Stretches, dim: int, substeps: int, rng: np.random.Ge
 
     path = np.zeros((len(steps) + 1, dim))
     np.cumsum(steps, axis=0, out=path[1:])
-    # This bridge has the variance that fractional Brownian motion has halfway between two nodes.
-    return path, np.repeat(deviation * np.sqrt((4 - 2**stretches.alpha) / 2), length)
+    return path, np.repeat(deviation * roughness, length)

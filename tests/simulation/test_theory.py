@@ -20,8 +20,16 @@ def test_step_covariances_follow_theory(dim, alpha, exposure):
     )
     measured = [np.mean(steps[:, lag:] * steps[:, : 29 - lag]) for lag in range(4)]
     expected = step_covariance(4, alpha, exposure)[0] + 0.09 * np.array([2, -1, 0, 0])
-    # Blur is exact for Brownian motion. Four substeps keep a little too much of a rough path's variance.
-    assert measured == pytest.approx(expected, abs=0.06 if alpha < 1 and exposure else 0.02)
+    assert measured == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize("alpha", [0.1, 0.3, 0.5, 0.8, 1.3])
+@pytest.mark.parametrize("exposure", [0.05, 0.3, 0.7, 1])
+def test_blurred_fractional_steps_have_their_true_variance(alpha, exposure):
+    steps = steps_of(simulate_constant(2000, 30, alpha=alpha, exposure=exposure, seed=2), 2000)
+    variance, neighbours = step_covariance(2, alpha, exposure)[0]
+    assert np.mean(steps**2) == pytest.approx(variance, rel=0.02)
+    assert np.mean(steps[:, 1:] * steps[:, :-1]) == pytest.approx(neighbours, abs=0.025 * variance)
 
 
 def test_a_step_across_missing_frames_spans_them():
