@@ -15,7 +15,7 @@ from numba import njit
 from ..core.arrays import Floats, Ints
 from .priors import Prior
 
-# %% ../../nbs/01_data/13_camera.ipynb #4d1dcf54
+# %% ../../nbs/01_data/13_camera.ipynb #57368af0
 @dataclass(frozen=True)
 class Camera:
     "How each of some tracks is filmed. Track i has the rows `offsets[i]:offsets[i + 1]`."
@@ -33,6 +33,11 @@ class Camera:
     def span(self) -> Ints:
         "Frame intervals from each track's first point to its last."
         return self.frames[self.offsets[1:] - 1]
+
+    @property
+    def typical_error(self) -> Floats:
+        "Each track's mean error along x, which is as sharp as any axis."
+        return np.add.reduceat(self.errors[:, 0], self.offsets[:-1]) / self.n_points
 
 
 def frames_from_gaps(gaps: Ints, offsets: Ints) -> Ints:

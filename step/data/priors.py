@@ -12,7 +12,7 @@ from typing import Any
 
 from ..core.errors import InputError
 
-# %% ../../nbs/01_data/10_priors.ipynb #665ed51f
+# %% ../../nbs/01_data/10_priors.ipynb #5f62b561
 MOTIONS = {
     "brownian": (),
     "general": ("immobile", "confined", "free", "directed"),
@@ -43,15 +43,24 @@ class Prior:
     alpha: tuple[float, float] = (0.1, 1.9)  # range of α otherwise
     radius: tuple[float, float] = (1, 10)  # range of corral radii
     speed: tuple[float, float] = (0.7, 12)  # range of the distance that a directed run covers in a frame
+    p_curved: float = 0  # share of the runs that follow a curved filament
+    p_jiggling: float = 0  # share of the immobile states that move visibly, as a molecule bound to chromatin does
+    p_anisotropic: float = 0  # share of tracks that diffuse faster along one axis, or only along it
 
     # Camera
     noise: tuple[float, float] = (0.015, 5)  # central 95% range of the localisation error, log-normal
     p_noiseless: float = 0.1
     p_noiseless_change: float = 0  # for `anomalous`: a further share of the changing tracks has no noise
-    p_irregular: float = 0  # share of free tracks whose steps vary wildly in size, as in compressed video
     p_blur: float = 0.45
     p_gaps: float = 0.2  # share of tracks with missing frames
     max_missing: float = 0.4  # the largest share of frames that such a track misses
+
+    # Tracker: these flaws are added in training, and `simulate` leaves them out
+    p_told: float = 0.58  # share of tracks whose movie's flaws the network is told; in the rest, flaws are rare
+    error_spread: float = 0.7  # the largest deviation of ln(error) between molecules
+    max_strays: float = 0.08  # the largest share of points that are one-frame outliers
+    max_wrong_links: float = 0.04  # the largest share of steps that jump for good
+    p_irregular: float = 0  # share of flawed movies whose free steps vary wildly in size, as in compressed video
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -70,7 +79,7 @@ class Prior:
             valid = len(values) > 0 and all(low <= v <= high for v in values)
             return valid, f"a tuple of values from {low} to {high}"
 
-        shares = ("p_constant", "p_switching", "p_noiseless", "p_noiseless_change", "p_irregular", "p_blur", "p_gaps")
+        shares = [field.name for field in fields(self) if field.name.startswith("p_") and field.name != "p_plain"]
         bands = all(len(b) == 3 and 2 <= b[0] <= b[1] <= MAX_POINTS and b[2] > 0 for b in self.lengths)
         weights = len(self.motions) == 4 and min(self.motions) >= 0 and sum(self.motions) > 0
         return {
@@ -84,6 +93,8 @@ class Prior:
             "p_plain": choices(self.p_plain, 0, 1),
             "plain_spread": (0 <= self.plain_spread <= 0.2, "from 0 to 0.2"),
             "max_missing": (0 <= self.max_missing <= 0.8, "from 0 to 0.8"),
+            "error_spread": (0 <= self.error_spread <= 2, "from 0 to 2"),
+            **{name: (0 <= getattr(self, name) <= 0.3, "from 0 to 0.3") for name in ("max_strays", "max_wrong_links")},
             "alpha": span(self.alpha, 2),
             **{name: span(getattr(self, name)) for name in ("dwell", "radius", "speed", "noise")},
             **{name: (0 <= getattr(self, name) <= 1, "a share from 0 to 1") for name in shares},
@@ -107,9 +118,18 @@ def _as_tuples(value: Any) -> Any:
     value = value.tolist() if hasattr(value, "tolist") else value
     return tuple(map(_as_tuples, value)) if isinstance(value, list | tuple) else value
 
-# %% ../../nbs/01_data/10_priors.ipynb #c9f06907
+# %% ../../nbs/01_data/10_priors.ipynb #e3cc9293
 PRIORS: Mapping[str, Prior] = {
-    "general": Prior(p_constant=0.36, min_contrast=1.8, radius=(1, 8), p_irregular=0.1),
+    "general": Prior(
+        lengths=((2, 17, 0.1), (18, 81, 0.22), (82, 201, 0.53), (202, 1025, 0.15)),
+        p_constant=0.38,
+        min_contrast=1.8,
+        radius=(1, 8),
+        p_curved=0.5,
+        p_jiggling=0.45,
+        p_anisotropic=0.1,
+        p_irregular=0.2,
+    ),
     "brownian": Prior(
         task="brownian",
         p_constant=0.14,
@@ -124,6 +144,9 @@ PRIORS: Mapping[str, Prior] = {
         p_noiseless=0.5,
         p_blur=0.35,
         p_gaps=0.15,
+        p_anisotropic=0.06,
+        p_told=0.7,
+        p_irregular=0.12,
     ),
     "anomalous": Prior(
         task="anomalous",

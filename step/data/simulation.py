@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Simulation', 'film', 'simulate', 'simulate_constant']
 
-# %% ../../nbs/01_data/14_simulation.ipynb #e9809302
+# %% ../../nbs/01_data/14_simulation.ipynb #0cee7021
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,16 +18,18 @@ from ..core.errors import InputError
 from .brownian import Seed, check_size
 from .camera import Camera, draw_camera, expose, frames_from_gaps
 from .composite import anomalous_tracks
+from .immobility import is_immobile
 from .priors import MOTIONS, PRIORS, Prior
 from .switching import CONFINED, DIRECTED, FREE, IMMOBILE, Stretches, draw_stretches
-from .tracing import trace_paths
+from .tracing import elongate, trace_paths
 
-# %% ../../nbs/01_data/14_simulation.ipynb #1a1c2666
+# %% ../../nbs/01_data/14_simulation.ipynb #6a203253
 @dataclass(frozen=True)
 class Simulation:
     "Tracks end to end. As in a result, a row of truth describes the step to the next point. Time is in frames."
 
     positions: Floats  # [points, dim]
+    noiseless: Floats  # the same with blur, but without the localisation error
     camera: Camera
     D: Floats
     alpha: Floats
@@ -61,35 +63,49 @@ def _changes(camera: Camera, *labels: NDArray[np.generic]) -> Flags:
     change[camera.offsets[:-1]] = False
     return change
 
-# %% ../../nbs/01_data/14_simulation.ipynb #c56c905c
-def film(stretches: Stretches, camera: Camera, rng: np.random.Generator) -> Simulation:
+# %% ../../nbs/01_data/14_simulation.ipynb #881034bd
+def film(
+    stretches: Stretches,
+    camera: Camera,
+    rng: np.random.Generator,
+    task: str = "general",  # for `general`, one immobile stretch after another is no change
+) -> Simulation:
     "Trace the stretches and look at them through the camera."
     dim, n_points = camera.errors.shape[1], camera.n_points
     plain = (stretches.alpha == 1).all() and np.isinf(stretches.radius).all()
     substeps = 2 if plain or not camera.exposure.any() else 4
     # A frame of margin at both ends of a track gives the shutter something to see.
-    n_frames = (
-        stretches.n_frames + np.diff(stretches.track, prepend=-1) + np.diff(stretches.track, append=len(n_points))
-    )
-    path, roughness = trace_paths(
-        replace(stretches, n_frames=n_frames), camera.exposure[stretches.track], dim, substeps, rng
-    )
+    margins = np.diff(stretches.track, prepend=-1) + np.diff(stretches.track, append=len(n_points))
+    stretches = replace(stretches, n_frames=stretches.n_frames + margins)
+    paths = trace_paths(stretches, camera.exposure[stretches.track], dim, substeps, rng)
 
     origin = np.repeat(np.cumsum(camera.span + 2) - camera.span - 1, n_points)
+    stretch = np.repeat(np.arange(len(margins)), stretches.n_frames)[origin + _step_middles(camera)]
     widths = np.repeat(camera.exposure * substeps, n_points)
     bridge, error = rng.standard_normal((2, *camera.errors.shape))
-    positions = expose(path, roughness, (origin + camera.frames) * substeps, widths, bridge) + error * camera.errors
+    bridge = elongate(bridge, paths.axis[stretch], stretches.anisotropy[stretch])
+    noiseless = expose(paths.nodes, paths.roughness, (origin + camera.frames) * substeps, widths, bridge)
 
-    stretch = np.repeat(np.arange(len(n_frames)), n_frames)[origin + _step_middles(camera)]
     steady, random = stretches.speed**2 / dim, stretches.deviation**2
     steady_share = steady / np.maximum(steady + random, np.finfo(float).tiny)
-    alpha = stretches.alpha + np.log10(1 + 9 * steady_share)
-    D, motion = (steady + random) / 2, stretches.motion[stretch]
-    # One trap after another is no change that anyone could see.
-    change = _changes(camera, np.where(motion == IMMOBILE, -1, D[stretch]))
-    return Simulation(positions, camera, D[stretch], alpha[stretch], motion, change, MOTIONS["general"])
+    D, alpha = (steady + random) / 2, stretches.alpha + np.log10(1 + 9 * steady_share)
+    reach = _reach(paths.nodes[:-1:substeps], stretches.n_frames)
+    immobile = is_immobile(np.sqrt(2 * D), reach, camera.typical_error[stretches.track])
+    motion = np.select([immobile, stretches.motion == IMMOBILE], [IMMOBILE, FREE], stretches.motion)
+    trapped = immobile if task == "general" else stretches.motion == IMMOBILE
+    change = _changes(camera, np.where(trapped, -1, D)[stretch])
+    truth = D[stretch], alpha[stretch], motion[stretch], change
+    return Simulation(noiseless + error * camera.errors, noiseless, camera, *truth, MOTIONS["general"])
 
-# %% ../../nbs/01_data/14_simulation.ipynb #db8e3f57
+
+def _reach(path: Floats, n_frames: Ints) -> Floats:
+    "The root mean square distance of each stretch from its centre, along one axis."
+    first = np.cumsum(n_frames) - n_frames
+    local = path - np.repeat(path[first], n_frames, axis=0)
+    mean, square = (np.add.reduceat(values, first) / n_frames[:, None] for values in (local, local**2))
+    return np.asarray(np.sqrt(np.maximum(square - mean**2, 0).mean(1)))
+
+# %% ../../nbs/01_data/14_simulation.ipynb #d8e4d546
 def _film_anomalous(prior: Prior, camera: Camera, rng: np.random.Generator) -> Simulation:
     dim, span, n = camera.errors.shape[1], camera.span, len(camera.span)
     n_changes = np.minimum(rng.integers(1, 5, n), (span + 1) // 10 - 1).clip(0) * (rng.random(n) >= prior.p_constant)
@@ -115,11 +131,11 @@ def _film_anomalous(prior: Prior, camera: Camera, rng: np.random.Generator) -> S
         node = middle[rows] * substeps + 2 * margin
         alpha[rows], process[rows] = alphas[member, node], processes[member, node]
 
-    positions += errors * rng.standard_normal(errors.shape)
+    noisy, camera = positions + errors * rng.standard_normal(errors.shape), replace(camera, errors=errors)
     change, no_D = _changes(camera, alpha, process), np.full(len(track), np.nan)
-    return Simulation(positions, replace(camera, errors=errors), no_D, alpha, process, change, MOTIONS["anomalous"])
+    return Simulation(noisy, positions, camera, no_D, alpha, process, change, MOTIONS["anomalous"])
 
-# %% ../../nbs/01_data/14_simulation.ipynb #545220bb
+# %% ../../nbs/01_data/14_simulation.ipynb #78d236fb
 def simulate(
     prior: Prior | str,  # a `Prior`, or the name of a shipped one
     n_tracks: int,
@@ -136,8 +152,7 @@ def simulate(
     camera = draw_camera(prior, lengths, dim, rng)
     if prior.task == "anomalous":
         return _film_anomalous(prior, camera, rng)
-    typical_error = np.add.reduceat(camera.errors[:, 0], camera.offsets[:-1]) / lengths
-    return film(draw_stretches(prior, camera.span, typical_error, rng), camera, rng)
+    return film(draw_stretches(prior, camera.span, camera.typical_error, rng), camera, rng, prior.task)
 
 
 def _checked_lengths(n_tracks: int, n_points: ArrayLike, dim: int) -> Ints:
@@ -146,16 +161,18 @@ def _checked_lengths(n_tracks: int, n_points: ArrayLike, dim: int) -> Ints:
         raise InputError("n_points must be 2 or more: one value, or one for each track.")
     return np.broadcast_to(n_points, n_tracks).astype(np.int64)
 
-# %% ../../nbs/01_data/14_simulation.ipynb #97589c9f
+# %% ../../nbs/01_data/14_simulation.ipynb #06730277
 def simulate_constant(
     n_tracks: int,
     n_points: ArrayLike = 100,
     dim: int = 2,
     *,
-    D: ArrayLike = 0.5,  # this and the next three: one value, or one per track
+    D: ArrayLike = 0.5,  # this and the next five: one value, or one per track
     alpha: ArrayLike = 1,
     radius: ArrayLike = np.inf,  # of a corral
     speed: ArrayLike = 0,  # of a steady run on top of the random motion
+    curvature: ArrayLike = 0,  # one over the radius of the run's path
+    anisotropy: ArrayLike = 1,  # D along a random axis over D across it; `D` is the mean over the axes
     error: ArrayLike = 0,  # one value, or one per axis
     exposure: float = 0,  # as a share of the frame time
     missing: float = 0,  # the share of frames that are lost
@@ -163,9 +180,11 @@ def simulate_constant(
 ) -> Simulation:
     "Tracks that never change, all filmed alike."
     lengths, rng = _checked_lengths(n_tracks, n_points, dim), np.random.default_rng(seed)
-    Ds, alphas, radii, speeds = (np.broadcast_to(v, n_tracks).astype(float) for v in (D, alpha, radius, speed))
-    if not (Ds.min() >= 0 and 0 < alphas.min() <= alphas.max() < 2 and radii.min() > 0):
-        raise InputError("Use D >= 0, 0 < alpha < 2 and radius > 0.")
+    Ds, alphas, radii, speeds, curvatures, ratios = (
+        np.broadcast_to(value, n_tracks).astype(float) for value in (D, alpha, radius, speed, curvature, anisotropy)
+    )
+    if not (Ds.min() >= 0 and 0 < alphas.min() <= alphas.max() < 2 and radii.min() > 0 and ratios.min() > 0):
+        raise InputError("Use D >= 0, 0 < alpha < 2, radius > 0 and anisotropy > 0.")
     if not (0 <= exposure <= 1 and 0 <= missing < 1):
         raise InputError("exposure and missing are shares: use 0 <= exposure <= 1 and 0 <= missing < 1.")
     offsets = np.r_[0, np.cumsum(lengths)]
@@ -173,7 +192,7 @@ def simulate_constant(
     camera = Camera(
         offsets, frames, np.full((offsets[-1], dim), error, dtype=float), np.full(n_tracks, float(exposure))
     )
-    motion = np.select([speeds > 0, Ds == 0, np.isfinite(radii)], [DIRECTED, IMMOBILE, CONFINED], FREE)
-    return film(
-        Stretches(np.arange(n_tracks), camera.span, motion, np.sqrt(2 * Ds), alphas, radii, speeds), camera, rng
-    )
+    motion = np.select([speeds > 0, np.isfinite(radii)], [DIRECTED, CONFINED], FREE)
+    geometry = {"turn": speeds * curvatures, "weave": np.zeros(n_tracks), "anisotropy": ratios}
+    stretches = Stretches(np.arange(n_tracks), camera.span, motion, np.sqrt(2 * Ds), alphas, radii, speeds, **geometry)
+    return film(stretches, camera, rng)

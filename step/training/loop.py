@@ -6,10 +6,10 @@
 __all__ = ['FRESH_LR', 'FINE_TUNING_LR', 'WARM_UP_BATCHES', 'WARM_UP_SHARE', 'DECAY_SHARE', 'CHECKPOINT_SECONDS', 'LOSS_BATCHES',
            'train']
 
-# %% ../../nbs/07_training/13_loop.ipynb #b9852876
+# %% ../../nbs/07_training/13_loop.ipynb #96b1d86d
 import copy
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,7 @@ from .batches import SimulatedBatches
 from .loss import PosteriorLoss, WithSpans
 from .optimizer import Soap
 
-# %% ../../nbs/07_training/13_loop.ipynb #c2dfd718
+# %% ../../nbs/07_training/13_loop.ipynb #9d65cb4d
 FRESH_LR, FINE_TUNING_LR = 3e-3, 7e-4
 
 
@@ -68,6 +68,7 @@ def train(
     if path.exists():
         load_weights(path, "compact")  # only earlier weights may be replaced
     network = _starting_network(prior, start, width, hidden, seed)
+    network.architecture = replace(network.architecture, robust=prior.task != "anomalous")
     lr = lr or (FRESH_LR if start is None else FINE_TUNING_LR)
     rank, processes = rank_distrib(), max(num_distrib(), 1)
     plan = {"steps": steps, "lr": lr, "points": points, "seed": seed, "processes": processes}
