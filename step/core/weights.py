@@ -18,8 +18,8 @@ from safetensors.torch import load_file, save
 from .atomic import atomic_write
 from .errors import InputError
 
-# %% ../../nbs/00_core/03_weights.ipynb #e85e60e2
-FORMAT_VERSION = 1
+# %% ../../nbs/00_core/03_weights.ipynb #f495411a
+FORMAT_VERSION = 2
 
 
 def save_weights(path: str | Path, kind: str, config: Mapping[str, Any], tensors: Mapping[str, torch.Tensor]) -> Path:
