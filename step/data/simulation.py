@@ -63,12 +63,13 @@ def _changes(camera: Camera, *labels: NDArray[np.generic]) -> Flags:
     change[camera.offsets[:-1]] = False
     return change
 
-# %% ../../nbs/01_data/14_simulation.ipynb #881034bd
+# %% ../../nbs/01_data/14_simulation.ipynb #a16503f3
 def film(
     stretches: Stretches,
     camera: Camera,
     rng: np.random.Generator,
     task: str = "general",  # for `general`, one immobile stretch after another is no change
+    leeway: ArrayLike = 1,  # as for `simulate`
 ) -> Simulation:
     "Trace the stretches and look at them through the camera."
     dim, n_points = camera.errors.shape[1], camera.n_points
@@ -90,7 +91,7 @@ def film(
     steady_share = steady / np.maximum(steady + random, np.finfo(float).tiny)
     D, alpha = (steady + random) / 2, stretches.alpha + np.log10(1 + 9 * steady_share)
     reach = _reach(paths.nodes[:-1:substeps], stretches.n_frames)
-    immobile = is_immobile(np.sqrt(2 * D), reach, camera.typical_error[stretches.track])
+    immobile = is_immobile(np.sqrt(2 * D), reach, (camera.typical_error * leeway)[stretches.track])
     motion = np.select([immobile, stretches.motion == IMMOBILE], [IMMOBILE, FREE], stretches.motion)
     trapped = immobile if task == "general" else stretches.motion == IMMOBILE
     change = _changes(camera, np.where(trapped, -1, D)[stretch])
@@ -135,13 +136,14 @@ def _film_anomalous(prior: Prior, camera: Camera, rng: np.random.Generator) -> S
     change, no_D = _changes(camera, alpha, process), np.full(len(track), np.nan)
     return Simulation(noisy, positions, camera, no_D, alpha, process, change, MOTIONS["anomalous"])
 
-# %% ../../nbs/01_data/14_simulation.ipynb #78d236fb
+# %% ../../nbs/01_data/14_simulation.ipynb #174850c3
 def simulate(
     prior: Prior | str,  # a `Prior`, or the name of a shipped one
     n_tracks: int,
     n_points: ArrayLike = 200,  # one length, or one per track
     dim: int = 2,
     seed: Seed = None,
+    leeway: ArrayLike = 1,  # immobility is judged by this many times a track's error: one value, or one per track
 ) -> Simulation:
     "Tracks drawn from a prior. Each has a camera of its own."
     if isinstance(prior, str):
@@ -152,7 +154,7 @@ def simulate(
     camera = draw_camera(prior, lengths, dim, rng)
     if prior.task == "anomalous":
         return _film_anomalous(prior, camera, rng)
-    return film(draw_stretches(prior, camera.span, camera.typical_error, rng), camera, rng, prior.task)
+    return film(draw_stretches(prior, camera.span, camera.typical_error * leeway, rng), camera, rng, prior.task, leeway)
 
 
 def _checked_lengths(n_tracks: int, n_points: ArrayLike, dim: int) -> Ints:

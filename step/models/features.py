@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LONGEST_GAP', 'FLOOR', 'Observations', 'step_features']
 
-# %% ../../nbs/06_models/10_features.ipynb #3f0e62e3
+# %% ../../nbs/06_models/10_features.ipynb #768439a7
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,6 @@ from ..experiment.artefacts import Artefacts
 from ..experiment.outliers import calm
 from .anisotropy import shape_features, whiten
 from step.models.columns import (
-    FLAW,
     LAG_WINDOWS,
     LAYOUTS,
     LOG,
@@ -28,6 +27,7 @@ from step.models.columns import (
     SHAPE,
     SIZE_WINDOWS,
     SPREAD_WINDOWS,
+    TRACKING,
     TURN_LAGS,
     Layout,
 )
@@ -243,7 +243,7 @@ def _context_features(out: Singles, n: int, squares: Floats, noise: Floats, gaps
         out[t, PLAIN.length] = length
         out[t, PLAIN.real] = 1.0
 
-# %% ../../nbs/06_models/10_features.ipynb #347fcb00
+# %% ../../nbs/06_models/10_features.ipynb #11a57890
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _calm_features(out: Singles, n: int, steps: Floats, gaps: Floats, noise: Floats, scores: Floats) -> None:
     "Calm the steps in place, and say what was done."
@@ -254,15 +254,15 @@ def _calm_features(out: Singles, n: int, steps: Floats, gaps: Floats, noise: Flo
     for t in range(n):
         after = _dot(steps, t, t)
         # Fourth roots tame the scores as a logarithm would, at a fraction of its cost.
-        out[t, FLAW.stray_scores] = min(np.sqrt(np.sqrt(stray[t])), 4.0)
-        out[t, FLAW.stray_scores + 1] = min(np.sqrt(np.sqrt(stray[t + 1])), 4.0)
-        out[t, FLAW.jump_score] = min(np.sqrt(np.sqrt(jump[t])), 4.0)
-        out[t, FLAW.calmed] = min(np.log(before[t] / after) / 2, 5.0) if before[t] > after > 0 else 0.0
+        out[t, TRACKING.stray_scores] = min(np.sqrt(np.sqrt(stray[t])), 4.0)
+        out[t, TRACKING.stray_scores + 1] = min(np.sqrt(np.sqrt(stray[t + 1])), 4.0)
+        out[t, TRACKING.jump_score] = min(np.sqrt(np.sqrt(jump[t])), 4.0)
+        out[t, TRACKING.calmed] = min(np.log(before[t] / after) / 2, 5.0) if before[t] > after > 0 else 0.0
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _track_features(out: Singles, n: int, steps: Floats, path: Floats, noise: float, errors: Floats) -> None:
-    "The rest of `Flaws` that the track itself shows. `noise` is the mean of what the errors add to a squared step."
+    "The rest of `Tracking` that the track itself shows. `noise` is the mean of what the errors add to a squared step."
     dim, alignment, spread = errors.shape[1], 0.0, 0.0
     for i in range(dim):
         spread += path[: n + 1, i].var()
@@ -274,9 +274,9 @@ def _track_features(out: Singles, n: int, steps: Floats, path: Floats, noise: fl
     reach = np.log((spread + 0.05) / (noise + 0.01)) / 3
     for t in range(n):
         start, end = errors[t, 0] ** 2, errors[t + 1, 0] ** 2
-        out[t, FLAW.noisier_end] = 2 * (end - start) / (end + start) if end + start > 0 else 0.0
-        out[t, FLAW.alignment] = 4 * (alignment - 1 / dim)
-        out[t, FLAW.reach] = reach
+        out[t, TRACKING.noisier_end] = 2 * (end - start) / (end + start) if end + start > 0 else 0.0
+        out[t, TRACKING.alignment] = 4 * (alignment - 1 / dim)
+        out[t, TRACKING.reach] = reach
 
 # %% ../../nbs/06_models/10_features.ipynb #97cabc56
 @njit(cache=True, error_model="numpy")
@@ -322,7 +322,7 @@ def _accumulate(n: int, steps: Floats, gaps: Floats, step_noise: Floats, path: F
             steps[t, axis] *= per_frame
     return scale
 
-# %% ../../nbs/06_models/10_features.ipynb #2ad164ca
+# %% ../../nbs/06_models/10_features.ipynb #659fd6fc
 @njit(cache=True, nogil=True, error_model="numpy")
 def _fill(
     out: Singles, seen: Observations, told: Floats, starts: Ints, n_steps: Ints, layout: Layout, robust: bool
@@ -370,5 +370,5 @@ def _fill(
             _track_features(last, n, steps, path, noise[n] / n, seen.errors[first:])
             for t in range(n):
                 for k in range(told.shape[1]):
-                    last[t, FLAW.told + k] = told[track, k]
+                    last[t, TRACKING.told + k] = told[track, k]
     return scales

@@ -24,7 +24,7 @@ from .features import Observations, step_features
 from .segments import THRESHOLDS, find_changes
 from .windows import cut_windows
 
-# %% ../../nbs/06_models/15_inference.ipynb #45dcecf5
+# %% ../../nbs/06_models/15_inference.ipynb #61a91b53
 _CPU = torch.device("cpu")
 
 
@@ -61,9 +61,9 @@ def predict(
     spans = _span_rows(network, steps, first, length)
     tracks = spans[first_segment[:-1]]
     tracks[changing] = spans[len(segment_first) :]
-    return NetworkOutput(steps[:, : layout.change_column + 1], spans[: len(segment_first)], tracks, starts)
+    return NetworkOutput(steps[:, : layout.flag_columns.stop], spans[: len(segment_first)], tracks, starts)
 
-# %% ../../nbs/06_models/15_inference.ipynb #be4af5a9
+# %% ../../nbs/06_models/15_inference.ipynb #ff203d9c
 WINDOW, MARGIN = int(PADDED_LENGTHS[-1]), 64
 CPU_BATCH_STEPS, GPU_BATCH_STEPS = 16_384, 262_144  # small batches stay in a CPU's cache, and large ones fill a GPU
 FEWEST_BATCH_WINDOWS = 32  # an LSTM needs a few dozen at once to keep the arithmetic busy
@@ -78,7 +78,9 @@ def _step_rows(
     steps = np.empty((offsets[-1], network.head.out_features - network.n_baselines), dtype=np.float32)
 
     def run(padded: int, batch: Ints) -> int:
-        features, log_scale = step_features(layout.task, seen, points[batch], windows.length[batch], padded)
+        features, log_scale = step_features(
+            layout.task, seen, points[batch], windows.length[batch], padded, layout.robust
+        )
         rows = network.probabilities(network(features.to(device))).cpu()
         if "D" in layout.estimates:
             rows[..., layout.quantile_columns("D")] += log_scale.float()[:, None, None]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CAMERA_MISS', 'SimulatedBatches']
 
-# %% ../../nbs/07_training/10_batches.ipynb #8d40d3c1
+# %% ../../nbs/07_training/10_batches.ipynb #3b5e4dd8
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,20 +16,20 @@ from ..core.arrays import Floats, Ints
 from ..data.priors import Prior
 from ..data.simulation import Simulation, simulate
 from ..data.switching import STILL_STEPS
-from ..data.tracker import run_tracker
+from ..data.tracker import Flaws, draw_flaws, run_tracker
 from ..experiment.artefacts import Artefacts
 from ..models.compact import PADDED_LENGTHS
 from ..models.features import FLOOR, Observations, step_features
 
-# %% ../../nbs/07_training/10_batches.ipynb #ae55c15b
+# %% ../../nbs/07_training/10_batches.ipynb #d97e2ebd
 CAMERA_MISS = 0.04  # the deviation of ln(stated error), even in a flawless movie
 
 
-def _observe(prior: Prior, simulation: Simulation, rng: np.random.Generator) -> tuple[Observations, Floats]:
+def _observe(simulation: Simulation, flaws: Flaws, rng: np.random.Generator) -> tuple[Observations, Floats]:
     "What the network is given, and `[points, 2]` flags for strays and wrong links."
     camera, n = simulation.camera, len(simulation.camera.exposure)
     track = np.repeat(np.arange(n), camera.n_points)
-    tracked = run_tracker(prior, simulation, rng)
+    tracked = run_tracker(simulation, flaws, rng)
     positions, errors = tracked.positions, tracked.errors * rng.lognormal(0, CAMERA_MISS, n)[track, None]
     flags = np.column_stack([tracked.stray, tracked.wrong_link])
 
@@ -38,8 +38,7 @@ def _observe(prior: Prior, simulation: Simulation, rng: np.random.Generator) -> 
     shrink = np.where(still & (rng.random(n) < 0.2), rng.uniform(-0.5, 1, n).clip(0), 1)[track, None]
     grid = (rng.uniform(0.1, 1.5, n) * (rng.random(n) < 0.02))[track, None]
     positions = np.where(grid > 0, np.round(positions * shrink / (grid + 1e-300)) * grid, positions * shrink)
-    artefacts = np.column_stack([tracked.figures[name] for name in Artefacts._fields])
-    artefacts[rng.random(n) < 0.03, Artefacts._fields.index("error_spread")] = np.nan
+    artefacts = np.column_stack([flaws.told[name] for name in Artefacts._fields])
     errors = np.hypot(errors, grid / np.sqrt(12))
     return Observations(positions, camera.frames, errors, camera.exposure[track], artefacts[track]), flags * (
         shrink > 0
@@ -55,7 +54,7 @@ def _observe_anomalous(simulation: Simulation, rng: np.random.Generator) -> tupl
     seen = Observations(positions, camera.frames, camera.errors * stated[track, None], exposure[track])
     return seen, np.zeros((len(track), 2))
 
-# %% ../../nbs/07_training/10_batches.ipynb #789479e7
+# %% ../../nbs/07_training/10_batches.ipynb #1f974b57
 @dataclass(frozen=True)
 class SimulatedBatches:
     "Batch `i` is a function of `i` and the seed alone, so training can resume, or be shared among processes."
@@ -86,10 +85,11 @@ class SimulatedBatches:
         return features, real, truth
 
     def _group(self, n_steps: Ints, padded: int, dim: int, rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
-        simulation = simulate(self.prior, len(n_steps), n_steps + 1, dim, rng)
+        flaws = draw_flaws(self.prior, len(n_steps), rng)
+        simulation = simulate(self.prior, len(n_steps), n_steps + 1, dim, rng, flaws.leeway)
         offsets = simulation.camera.offsets
         anomalous = self.prior.task == "anomalous"
-        seen, flags = _observe_anomalous(simulation, rng) if anomalous else _observe(self.prior, simulation, rng)
+        seen, flags = _observe_anomalous(simulation, rng) if anomalous else _observe(simulation, flaws, rng)
         features, log_scale = step_features(self.prior.task, seen, offsets[:-1], n_steps, padded)
         log_d = np.log(simulation.D + 1e-300) - np.repeat(log_scale.numpy(), n_steps + 1)
         truth = np.column_stack(
