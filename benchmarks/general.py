@@ -81,14 +81,68 @@ def calibration(model, n_points):
 def physical_numbers(model, n_tracks):
     """Runs and corrals of 50 to 150 points, under a noise of 0.3 steps, with the camera given."""
     rng, rows = np.random.default_rng(1), {}
-    for motion, name, span in (("directed", "speed", (1, 5)), ("confined", "radius", (1.5, 4))):
-        truth = rng.uniform(*span, n_tracks)
-        movie = simulate_constant(n_tracks, rng.integers(50, 151, n_tracks), error=0.3, seed=rng, **{name: truth})
+    cases = {
+        "speed": ("directed", "speed", (1, 5), 0),
+        "radius": ("confined", "radius", (1.5, 4), 0),
+        "speed on a curve of radius 60": ("directed", "speed", (1, 5), 1 / 60),
+    }
+    for case, (motion, name, span, curvature) in cases.items():
+        truth, lengths = rng.uniform(*span, n_tracks), rng.integers(50, 151, n_tracks)
+        movie = simulate_constant(n_tracks, lengths, curvature=curvature, error=0.3, seed=rng, **{name: truth})
         segments = step.analyze(movie.table(), model=model, localization_error=0.3, exposure=0, progress=False).segments
         found = segments[segments["motion"] == motion]
         error = (found[name] / truth[found["track"]] - 1).abs().median()
-        rows[name] = {"points found": found["n_points"].sum() / segments["n_points"].sum(), "median error": error}
+        rows[case] = {"points found": found["n_points"].sum() / segments["n_points"].sum(), "median error": error}
     return pd.DataFrame(rows).T.rename_axis("number")
+
+
+def flawed_tracks(flaw, n_tracks, n_points=100):
+    """Steady Brownian tracks with D = 0.5 and an error of 0.3, and one flaw of a tracker."""
+    rng, table = np.random.default_rng(2), filmed_tracks(n_tracks, n_points, seed=2)
+    path, noise = table[["x", "y"]].to_numpy(), rng.normal(0, 0.3, (len(table), 2))
+    hit, jump = rng.random((len(table), 1)), rng.normal(0, 8, noise.shape)
+    if flaw == "errors that differ fourfold":
+        noise *= rng.lognormal(0, 0.42, n_tracks)[table["track"], None]
+    elif flaw == "3% strays":
+        noise += (hit < 0.03) * jump
+    elif flaw == "1% wrong links":
+        noise += np.cumsum((hit < 0.01) * jump, axis=0)
+    elif flaw == "anisotropy of 10 to 1":
+        path = path * np.sqrt([20 / 11, 2 / 11])
+    elif flaw == "sliding along a line":
+        path = path[:, [0, 0]]
+    elif flaw == "uneven steps":
+        path = np.cumsum(np.diff(path, axis=0, prepend=0) * np.sqrt(rng.gamma(1.5, 1 / 1.5, hit.shape)), axis=0)
+    elif flaw != "none":
+        raise ValueError(f"Unknown flaw {flaw!r}.")
+    table[["x", "y"]] = path + noise
+    return table
+
+
+FLAWS = (
+    "none",
+    "errors that differ fourfold",
+    "3% strays",
+    "1% wrong links",
+    "anisotropy of 10 to 1",
+    "sliding along a line",
+    "uneven steps",
+)
+
+
+def flaw_table(model, n_tracks):
+    """False changes and the bias of D on steady tracks, with default arguments."""
+    tables = {flaw: flawed_tracks(flaw, n_tracks) for flaw in FLAWS}
+    tables["500 points, noise of 1 step"] = filmed_tracks(n_tracks // 2, 500, error=1, seed=2)
+    rows = {}
+    for name, table in tables.items():
+        result = step.analyze(table, model=model, progress=False)
+        rows[name] = {
+            "changes per 100 points": 100 * (len(result.segments) - len(result.tracks)) / len(table),
+            "most segments": str(result.tracks["n_segments"].max()),
+            "bias of D": result.points["D"].median() / 0.5 - 1,
+        }
+    return pd.DataFrame(rows).T.rename_axis("flaw")
 
 
 def real_data(model):
@@ -125,6 +179,7 @@ def main():
     for build, size in (
         (camera_table, n_tracks),
         (alpha_table, n_tracks),
+        (flaw_table, n_tracks),
         (calibration, 1e6 * share),
         (physical_numbers, n_tracks),
     ):

@@ -45,11 +45,16 @@ def frames_from_gaps(gaps: Ints, offsets: Ints) -> Ints:
     elapsed = np.cumsum(gaps)
     return np.asarray(elapsed - np.repeat(elapsed[offsets[:-1]], np.diff(offsets)))
 
-# %% ../../nbs/01_data/13_camera.ipynb #e18fe7f6
+# %% ../../nbs/01_data/13_camera.ipynb #b8fed2a6
 LONGEST_SIMULATED_GAP = 32
 
 
-def draw_camera(prior: Prior, n_points: Ints, dim: int, rng: np.random.Generator) -> Camera:
+def draw_camera(
+    prior: Prior,
+    n_points: Ints,  # of each track
+    dim: int,
+    rng: np.random.Generator,
+) -> Camera:
     "A camera for each track, drawn from the prior."
     n, total = len(n_points), int(n_points.sum())
     offsets = np.r_[0, np.cumsum(n_points)]

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..core.errors import InputError
 
-# %% ../../nbs/01_data/10_priors.ipynb #5f62b561
+# %% ../../nbs/01_data/10_priors.ipynb #ff76bd2b
 MOTIONS = {
     "brownian": (),
     "general": ("immobile", "confined", "free", "directed"),
@@ -20,10 +20,10 @@ MOTIONS = {
 }
 MAX_POINTS = 1025
 
-
+# %% ../../nbs/01_data/10_priors.ipynb #1a7e3c7d
 @dataclass(frozen=True)
 class Prior:
-    "A distribution over tracks. `anomalous` draws the published composites, and ignores the fields on motion."
+    "A distribution over tracks. `anomalous` draws the published composites, and ignores motion and tracker."
 
     task: str = "general"  # which estimates the network gives: a key of MOTIONS
     dims: tuple[int, ...] = (1, 2, 2, 2, 2, 3)
@@ -63,48 +63,53 @@ class Prior:
     p_irregular: float = 0  # share of flawed movies whose free steps vary wildly in size, as in compressed video
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            object.__setattr__(self, field.name, _as_tuples(getattr(self, field.name)))
-            if not _same_kind(value := getattr(self, field.name), field.default):
-                raise InputError(f"Prior.{field.name} must be of the form {field.default!r}, not {value!r}.")
-        for name, rule in self._rules().items():
-            if not rule[0]:
-                raise InputError(f"Prior.{name} must be {rule[1]}, not {getattr(self, name)!r}.")
-
-    def _rules(self) -> dict[str, tuple[bool, str]]:
-        def span(pair: tuple[float, float], top: float = float("inf")) -> tuple[bool, str]:
-            return len(pair) == 2 and 0 < pair[0] <= pair[1] < top, f"a range (low, high) with 0 < low <= high < {top}"
-
-        def choices(values: tuple[float, ...], low: float, high: float) -> tuple[bool, str]:
-            valid = len(values) > 0 and all(low <= v <= high for v in values)
-            return valid, f"a tuple of values from {low} to {high}"
-
-        shares = [field.name for field in fields(self) if field.name.startswith("p_") and field.name != "p_plain"]
-        bands = all(len(b) == 3 and 2 <= b[0] <= b[1] <= MAX_POINTS and b[2] > 0 for b in self.lengths)
-        weights = len(self.motions) == 4 and min(self.motions) >= 0 and sum(self.motions) > 0
-        return {
-            "task": (self.task in MOTIONS, f"one of {list(MOTIONS)}"),
-            "dims": (len(self.dims) > 0 and set(self.dims) <= {1, 2, 3}, "a tuple of 1, 2 or 3"),
-            "lengths": (bands and len(self.lengths) > 0, f"bands (fewest, most, share) of 2 to {MAX_POINTS} points"),
-            "min_segment": choices(self.min_segment, 1, MAX_POINTS),
-            "decades": choices(self.decades, 0, 8),
-            "motions": (weights, "four weights, for immobile, confined, free and directed"),
-            "min_contrast": (self.min_contrast >= 1, "1 or more"),
-            "p_plain": choices(self.p_plain, 0, 1),
-            "plain_spread": (0 <= self.plain_spread <= 0.2, "from 0 to 0.2"),
-            "max_missing": (0 <= self.max_missing <= 0.8, "from 0 to 0.8"),
-            "error_spread": (0 <= self.error_spread <= 2, "from 0 to 2"),
-            **{name: (0 <= getattr(self, name) <= 0.3, "from 0 to 0.3") for name in ("max_strays", "max_wrong_links")},
-            "alpha": span(self.alpha, 2),
-            **{name: span(getattr(self, name)) for name in ("dwell", "radius", "speed", "noise")},
-            **{name: (0 <= getattr(self, name) <= 1, "a share from 0 to 1") for name in shares},
-        }
+        _check(self)
 
     def replace(self, **changes: Any) -> "Prior":
         "A copy with some fields changed."
         if unknown := sorted(set(changes) - {field.name for field in fields(self)}):
             raise InputError(f"A Prior has no field {unknown[0]!r}. It has {[field.name for field in fields(self)]}.")
         return replace(self, **changes)
+
+# %% ../../nbs/01_data/10_priors.ipynb #f34d7a16
+def _check(prior: Prior) -> None:
+    for field in fields(prior):
+        object.__setattr__(prior, field.name, _as_tuples(getattr(prior, field.name)))
+        if not _same_kind(value := getattr(prior, field.name), field.default):
+            raise InputError(f"Prior.{field.name} must be of the form {field.default!r}, not {value!r}.")
+    for name, (holds, rule) in _rules(prior).items():
+        if not holds:
+            raise InputError(f"Prior.{name} must be {rule}, not {getattr(prior, name)!r}.")
+
+
+def _rules(prior: Prior) -> dict[str, tuple[bool, str]]:
+    def span(pair: tuple[float, float], top: float = float("inf")) -> tuple[bool, str]:
+        return len(pair) == 2 and 0 < pair[0] <= pair[1] < top, f"a range (low, high) with 0 < low <= high < {top}"
+
+    def choices(values: tuple[float, ...], low: float, high: float) -> tuple[bool, str]:
+        valid = len(values) > 0 and all(low <= v <= high for v in values)
+        return valid, f"a tuple of values from {low} to {high}"
+
+    shares = [field.name for field in fields(prior) if field.name.startswith("p_") and field.name != "p_plain"]
+    bands = all(len(b) == 3 and 2 <= b[0] <= b[1] <= MAX_POINTS and b[2] > 0 for b in prior.lengths)
+    weights = len(prior.motions) == 4 and min(prior.motions) >= 0 and sum(prior.motions) > 0
+    return {
+        "task": (prior.task in MOTIONS, f"one of {list(MOTIONS)}"),
+        "dims": (len(prior.dims) > 0 and set(prior.dims) <= {1, 2, 3}, "a tuple of 1, 2 or 3"),
+        "lengths": (bands and len(prior.lengths) > 0, f"bands (fewest, most, share) of 2 to {MAX_POINTS} points"),
+        "min_segment": choices(prior.min_segment, 1, MAX_POINTS),
+        "decades": choices(prior.decades, 0, 8),
+        "motions": (weights, "four weights, for immobile, confined, free and directed"),
+        "min_contrast": (prior.min_contrast >= 1, "1 or more"),
+        "p_plain": choices(prior.p_plain, 0, 1),
+        "plain_spread": (0 <= prior.plain_spread <= 0.2, "from 0 to 0.2"),
+        "max_missing": (0 <= prior.max_missing <= 0.8, "from 0 to 0.8"),
+        "error_spread": (0 <= prior.error_spread <= 2, "from 0 to 2"),
+        **{name: (0 <= getattr(prior, name) <= 0.3, "from 0 to 0.3") for name in ("max_strays", "max_wrong_links")},
+        "alpha": span(prior.alpha, 2),
+        **{name: span(getattr(prior, name)) for name in ("dwell", "radius", "speed", "noise")},
+        **{name: (0 <= getattr(prior, name) <= 1, "a share from 0 to 1") for name in shares},
+    }
 
 
 def _same_kind(value: Any, example: Any) -> bool:

@@ -63,13 +63,13 @@ def _changes(camera: Camera, *labels: NDArray[np.generic]) -> Flags:
     change[camera.offsets[:-1]] = False
     return change
 
-# %% ../../nbs/01_data/14_simulation.ipynb #a16503f3
+# %% ../../nbs/01_data/14_simulation.ipynb #c718e2fb
 def film(
     stretches: Stretches,
     camera: Camera,
     rng: np.random.Generator,
     task: str = "general",  # for `general`, one immobile stretch after another is no change
-    leeway: ArrayLike = 1,  # as for `simulate`
+    leeway: Floats | float = 1,  # as for `simulate`
 ) -> Simulation:
     "Trace the stretches and look at them through the camera."
     dim, n_points = camera.errors.shape[1], camera.n_points
@@ -136,14 +136,14 @@ def _film_anomalous(prior: Prior, camera: Camera, rng: np.random.Generator) -> S
     change, no_D = _changes(camera, alpha, process), np.full(len(track), np.nan)
     return Simulation(noisy, positions, camera, no_D, alpha, process, change, MOTIONS["anomalous"])
 
-# %% ../../nbs/01_data/14_simulation.ipynb #174850c3
+# %% ../../nbs/01_data/14_simulation.ipynb #f91f1d0a
 def simulate(
     prior: Prior | str,  # a `Prior`, or the name of a shipped one
     n_tracks: int,
     n_points: ArrayLike = 200,  # one length, or one per track
-    dim: int = 2,
-    seed: Seed = None,
-    leeway: ArrayLike = 1,  # immobility is judged by this many times a track's error: one value, or one per track
+    dim: int = 2,  # 1, 2 or 3
+    seed: Seed = None,  # an integer or a generator; by default, new tracks each time
+    leeway: Floats | float = 1,  # immobility is judged by this many times a track's error: one value, or one per track
 ) -> Simulation:
     "Tracks drawn from a prior. Each has a camera of its own."
     if isinstance(prior, str):

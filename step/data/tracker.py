@@ -104,7 +104,7 @@ def run_tracker(simulation: Simulation, flaws: Flaws, rng: np.random.Generator) 
     stray[first], stray[last], wrong_link[last] = wrong_link[first], wrong_link[last - 1], wrong_link[last - 1]
     return Tracked(positions, errors, stray, wrong_link)
 
-# %% ../../nbs/01_data/15_tracker.ipynb #01d88bd4
+# %% ../../nbs/01_data/15_tracker.ipynb #86e0a624
 def _wander(n: int, memory: float, rng: np.random.Generator) -> Floats:
     "A standard normal series that forgets its past in `memory` points."
     kept = np.exp(-1 / memory)
@@ -122,7 +122,7 @@ def _vary_errors(camera: Camera, flaws: Flaws, rng: np.random.Generator) -> tupl
     drift, flicker, scatter = map(per_point, within * rng.random((3, n)))
     log_factor = drift * _wander(total, log_uniform(rng, (4, 100), 1)[0], rng) + flicker * rng.standard_normal(total)
     log_factor -= drift**2 + flicker**2  # the mean variance stays
-    has_covariates = per_point(rng.random(n) < 0.5)
+    has_covariates = per_point(rng.random(n)) < 0.5
     revealed = has_covariates * (per_point(rng.random(n)) * log_factor + scatter / 2 * rng.standard_normal(total))
     log_stated = revealed + per_point(flaws.misstated)
     return np.exp(log_factor)[:, None], camera.errors * np.exp(log_stated)[:, None]

@@ -85,10 +85,10 @@ def _kept(score: float) -> float:
     "The share of an outlier's length that is left."
     return float(max(CALM_ABOVE / score, score**-0.5))
 
-# %% ../../nbs/05_experiment/20_outliers.ipynb #c39ce690
+# %% ../../nbs/05_experiment/20_outliers.ipynb #e8abf935
 # By dimension, the scores that about one clean point or step in 10,000 exceeds.
 SUSPECT_STRAY, SUSPECT_JUMP = (40.0, 14.0, 10.0), (150.0, 25.0, 14.0)
-FASTEST_SHARE = 0.1  # surroundings count as at least this share of the track's largest median of five
+FASTEST_SHARE = 0.12  # surroundings count as at least this share of the calmed track's largest median of five
 
 
 def find_suspects(
@@ -116,12 +116,16 @@ def _movie_scores(positions: Floats, frames: Ints, edges: Ints) -> tuple[Floats,
                 steps[t, axis] = positions[t + 1, axis] - positions[t, axis]
             sizes[t] = _size(steps, gaps, t)
             smallest = min(smallest, sizes[t]) if sizes[t] > 0 else smallest
-    stray_scores, jump_scores = np.zeros(n), np.zeros(n)
+    stray_scores, jump_scores, floor, calmed = np.zeros(n), np.zeros(n), np.full(n, smallest), np.zeros(n)
     for first, stop in edges:
-        fastest = 0.0
-        for t in range(first, stop - SURROUNDINGS + 1):
-            fastest = max(fastest, _median(sizes[t], sizes[t + 1], sizes[t + 2], sizes[t + 3], sizes[t + 4]))
-        floor = sizes[first:stop]  # these sizes are spent
-        floor[:] = max(FASTEST_SHARE * fastest, smallest)
         calm(steps[first:stop], gaps[first:stop], floor, stray_scores[first:], jump_scores[first:])
+        least = 0.0
+        for t in range(first, stop):
+            calmed[t] = _size(steps, gaps, t)
+            if t - first >= SURROUNDINGS - 1:
+                median = _median(calmed[t - 4], calmed[t - 3], calmed[t - 2], calmed[t - 1], calmed[t])
+                least = max(least, FASTEST_SHARE * median)
+        for t in range(first, stop):
+            jump_scores[t] = min(jump_scores[t], _score(sizes[t], least))
+            stray_scores[t + 1] = min(stray_scores[t + 1], _score(min(sizes[t], sizes[t + 1]), least))
     return stray_scores, jump_scores

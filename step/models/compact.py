@@ -6,7 +6,7 @@
 __all__ = ['PATCH', 'PADDED_LENGTHS', 'QUANTILES', 'FLAGS', 'N_EVIDENCE', 'RARE', 'padded_length', 'Architecture', 'CompactNet',
            'span_means']
 
-# %% ../../nbs/06_models/13_compact.ipynb #9c2bf3ad
+# %% ../../nbs/06_models/13_compact.ipynb #2d868498
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from ..core.arrays import Ints
 from ..core.errors import InputError
 from ..core.weights import load_weights, save_weights
 from .columns import LAYOUTS, N_BASELINES, N_PLAIN
+from .segments import THRESHOLDS, Thresholds
 
 # %% ../../nbs/06_models/13_compact.ipynb #3156acae
 PATCH = 4
@@ -32,7 +33,7 @@ def padded_length(n_steps: Ints) -> Ints:
     "The length at which the network sees a track of so many steps."
     return np.asarray(PADDED_LENGTHS[np.searchsorted(PADDED_LENGTHS, n_steps)])
 
-# %% ../../nbs/06_models/13_compact.ipynb #7b58ce97
+# %% ../../nbs/06_models/13_compact.ipynb #6da7a15a
 QUANTILES = (0.05, 0.5, 0.95)
 FLAGS = ("stray", "wrong_link")  # that the step's first point is a stray; that the step is a wrong link
 N_EVIDENCE = 10
@@ -52,6 +53,10 @@ class Architecture:
     @property
     def estimates(self) -> tuple[str, ...]:
         return {"brownian": ("D",), "general": ("D", "alpha"), "anomalous": ("alpha",)}[self.task]
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return THRESHOLDS[self.task, self.robust]
 
     def quantile_columns(self, estimate: str) -> slice:
         "Where the quantiles of ln D or of α stand."
@@ -74,20 +79,11 @@ class Architecture:
     def evidence_columns(self) -> slice:
         return slice(self.flag_columns.stop, self.flag_columns.stop + N_EVIDENCE)
 
-# %% ../../nbs/06_models/13_compact.ipynb #0d5b6bad
-def _ordered(raw: Tensor, centre: Tensor | float, unit: float) -> Tensor:
-    "Quantiles `[3, ...]` that cannot cross, from a shift of the median and the log distance to each side."
-    median = centre + unit * raw[1]
-    below, above = unit * raw[::2].clamp(max=4).exp()
-    return torch.stack([median - below, median, median + above])
-
-
-class CompactNet(nn.Module):
-    "The network behind `step.analyze`. `card` says how it was trained, and is saved with it."
-
-    def __init__(self, architecture: Architecture, card: dict[str, Any] | None = None) -> None:
+# %% ../../nbs/06_models/13_compact.ipynb #4842c109
+class _Layers(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.architecture, self.card = architecture, card or {}
+        self.architecture = architecture
         width, hidden, shared = architecture.width, architecture.hidden, architecture.change_column
         inputs = LAYOUTS[architecture.task]
         self.n_baselines = N_BASELINES if "D" in architecture.estimates else 0
@@ -122,17 +118,32 @@ class CompactNet(nn.Module):
         with torch.autocast(features.device.type, enabled=False):
             # With the outputs along the first axis, the many small steps of decoding run on contiguous memory.
             raw = torch.addmm(self.head.bias[:, None], self.head.weight, local.float().flatten(0, 1).T)
-            return self._decode(raw, features.flatten(0, 1).T).T.view(n_tracks, n_steps, -1)
+            return _decode(self.architecture, raw, features.flatten(0, 1).T).T.view(n_tracks, n_steps, -1)
 
-    def _decode(self, raw: Tensor, features: Tensor) -> Tensor:
-        layout, kept = self.architecture, len(raw) - self.n_baselines
-        parts = []
-        if self.n_baselines:
-            baseline = (raw[kept:].softmax(0) * features[: self.n_baselines]).sum(0)
-            parts.append(_ordered(raw[layout.quantile_columns("D")], baseline, 0.7))
-        if "alpha" in layout.estimates:
-            parts.append(_ordered(raw[layout.quantile_columns("alpha")], 1.0, 0.3))
-        return torch.cat([*parts, raw[layout.class_columns.start : kept]])
+# %% ../../nbs/06_models/13_compact.ipynb #bb463cf4
+def _decode(layout: Architecture, raw: Tensor, features: Tensor) -> Tensor:
+    kept, parts = layout.evidence_columns.stop, []
+    if "D" in layout.estimates:
+        baseline = (raw[kept:].softmax(0) * features[:N_BASELINES]).sum(0)
+        parts.append(_ordered(raw[layout.quantile_columns("D")], baseline, 0.7))
+    if "alpha" in layout.estimates:
+        parts.append(_ordered(raw[layout.quantile_columns("alpha")], 1.0, 0.3))
+    return torch.cat([*parts, raw[layout.class_columns.start : kept]])
+
+
+def _ordered(raw: Tensor, centre: Tensor | float, unit: float) -> Tensor:
+    "Quantiles `[3, ...]` that cannot cross, from a shift of the median and the log distance to each side."
+    median = centre + unit * raw[1]
+    below, above = unit * raw[::2].clamp(max=4).exp()
+    return torch.stack([median - below, median, median + above])
+
+# %% ../../nbs/06_models/13_compact.ipynb #1c898180
+class CompactNet(_Layers):
+    "The network behind `step.analyze`. `card` says how it was trained, and is saved with it."
+
+    def __init__(self, architecture: Architecture, card: dict[str, Any] | None = None) -> None:
+        super().__init__(architecture)
+        self.card = card or {}
 
     def spans(self, means: Tensor, n_steps: Tensor) -> Tensor:
         "Rows for spans of `n_steps`, given the means of their steps' rows after `probabilities`."
@@ -142,15 +153,9 @@ class CompactNet(nn.Module):
         shapes = [torch.cat([(q.diff() + 1e-3).log(), q[:, 1:2] * (name != "D")], 1) for name, q in quantiles.items()]
         log_length = n_steps.clamp(max=int(PADDED_LENGTHS[-1])).float().log()[:, None]
         classes, change = means[:, layout.class_columns], means[:, layout.change_column, None]
-        n_changes = (change * log_length.exp() + 0.05).log()
-        rest = [
-            classes,
-            means[:, layout.evidence_columns],
-            n_changes,
-            log_length / 2 - 2,
-            4 / (1 + log_length.exp()),
-        ]
-        raw = self.span_head(torch.cat([*shapes, *rest], 1))
+        length = log_length.exp()
+        sizes = (change * length + 0.05).log(), log_length / 2 - 2, 4 / (1 + length)
+        raw = self.span_head(torch.cat([*shapes, classes, means[:, layout.evidence_columns], *sizes], 1))
         parts = [_ordered(raw.T[layout.quantile_columns(name)], q[:, 1], 0.2).T for name, q in quantiles.items()]
         return torch.cat([*parts, raw[:, layout.class_columns] + (classes + 1e-4).log()], 1)
 

@@ -32,7 +32,7 @@ from step.models.columns import (
     Layout,
 )
 
-# %% ../../nbs/06_models/10_features.ipynb #5877390b
+# %% ../../nbs/06_models/10_features.ipynb #8fc08bb9
 class Observations(NamedTuple):
     "Localisations, and what is known of the camera at each. NaN stands for a camera value that is not known."
 
@@ -72,7 +72,7 @@ def _told(movie: Artefacts) -> Floats:
     known = ~np.isnan([movie.error_spread, movie.strays])
     rates = np.log1p(np.minimum([movie.strays, movie.wrong_links], 0.15) / 0.002) / 2
     values = 3 * np.minimum(movie.error_spread, 0.9), *rates, 1.5 * np.minimum(movie.unevenness, 1.8)
-    return np.nan_to_num(np.column_stack([*known, *values]))
+    return np.asarray(np.nan_to_num(np.column_stack([*known, *values])))
 
 # %% ../../nbs/06_models/10_features.ipynb #209e6bb4
 @njit(cache=True, fastmath=True, error_model="numpy")

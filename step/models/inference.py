@@ -6,7 +6,7 @@
 __all__ = ['WINDOW', 'MARGIN', 'CPU_BATCH_STEPS', 'GPU_BATCH_STEPS', 'FEWEST_BATCH_WINDOWS', 'BATCH_SPANS', 'NetworkOutput',
            'predict']
 
-# %% ../../nbs/06_models/15_inference.ipynb #fcd1a41f
+# %% ../../nbs/06_models/15_inference.ipynb #ea481e49
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
@@ -21,10 +21,10 @@ from ..core.arrays import Flags, Ints, Singles
 from ..core.devices import full_precision
 from .compact import PADDED_LENGTHS, CompactNet, padded_length
 from .features import Observations, step_features
-from .segments import THRESHOLDS, find_changes
+from .segments import find_changes
 from .windows import cut_windows
 
-# %% ../../nbs/06_models/15_inference.ipynb #61a91b53
+# %% ../../nbs/06_models/15_inference.ipynb #619517e7
 _CPU = torch.device("cpu")
 
 
@@ -50,7 +50,7 @@ def predict(
     layout = network.architecture
     offsets: Ints = np.r_[0, np.cumsum(n_steps)]
     steps = _step_rows(network, seen, first_point, offsets, device or _CPU, advance)
-    starts = find_changes(np.ascontiguousarray(steps[:, layout.change_column]), offsets, *THRESHOLDS[layout.task])
+    starts = find_changes(np.ascontiguousarray(steps[:, layout.change_column]), offsets, *layout.thresholds)
 
     # A track without a change is its one segment, so only the others need a span of their own.
     segment_first: Ints = np.flatnonzero(starts)

@@ -21,7 +21,7 @@ from ..experiment.artefacts import Artefacts
 from ..models.compact import PADDED_LENGTHS
 from ..models.features import FLOOR, Observations, step_features
 
-# %% ../../nbs/07_training/10_batches.ipynb #d97e2ebd
+# %% ../../nbs/07_training/10_batches.ipynb #1bd8c06e
 CAMERA_MISS = 0.04  # the deviation of ln(stated error), even in a flawless movie
 
 
@@ -40,9 +40,8 @@ def _observe(simulation: Simulation, flaws: Flaws, rng: np.random.Generator) -> 
     positions = np.where(grid > 0, np.round(positions * shrink / (grid + 1e-300)) * grid, positions * shrink)
     artefacts = np.column_stack([flaws.told[name] for name in Artefacts._fields])
     errors = np.hypot(errors, grid / np.sqrt(12))
-    return Observations(positions, camera.frames, errors, camera.exposure[track], artefacts[track]), flags * (
-        shrink > 0
-    )
+    seen = Observations(positions, camera.frames, errors, camera.exposure[track], artefacts[track])
+    return seen, np.where(shrink > 0, flags, 0.0)
 
 
 def _observe_anomalous(simulation: Simulation, rng: np.random.Generator) -> tuple[Observations, Floats]:

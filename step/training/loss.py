@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TERM_WEIGHTS', 'SPAN_WEIGHT', 'WithSpans', 'pinball', 'TermWeights', 'PosteriorLoss']
 
-# %% ../../nbs/07_training/11_loss.ipynb #a97a0f78
+# %% ../../nbs/07_training/11_loss.ipynb #4b1ed764
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,9 +16,9 @@ from torch.nn import functional
 
 from ..data.switching import IMMOBILE
 from ..models.compact import QUANTILES, Architecture, CompactNet, span_means
-from ..models.segments import THRESHOLDS, find_changes
+from ..models.segments import find_changes
 
-# %% ../../nbs/07_training/11_loss.ipynb #1d71ebd9
+# %% ../../nbs/07_training/11_loss.ipynb #e99bbb81
 class WithSpans(nn.Module):
     "Runs a network on a batch. Gives the rows of its steps, the rows of its spans, and the two spans of each step."
 
@@ -33,7 +33,7 @@ class WithSpans(nn.Module):
         rows = self.network.probabilities(steps)
         n_steps = real.sum(1)
         p_change = rows[:, layout.change_column].detach().cpu().contiguous().numpy()
-        starts = find_changes(p_change, np.r_[0, n_steps.cumsum(0).cpu().numpy()], *THRESHOLDS[layout.task])
+        starts = find_changes(p_change, np.r_[0, n_steps.cumsum(0).cpu().numpy()], *layout.thresholds)
         segment = torch.from_numpy(np.cumsum(starts) - 1 + len(real)).to(real.device)
         span = torch.cat([torch.repeat_interleave(n_steps), segment])
         # Only the evidence learns from the spans: the rest has a truth of its own.
@@ -41,7 +41,7 @@ class WithSpans(nn.Module):
         rows = torch.cat([rows[:, : evidence.start].detach(), rows[:, evidence]], 1)
         return steps, self.network.spans(*span_means(rows.repeat(2, 1), span, int(segment[-1]) + 1)), span
 
-# %% ../../nbs/07_training/11_loss.ipynb #bf63b20d
+# %% ../../nbs/07_training/11_loss.ipynb #11edf443
 def pinball(quantiles: Tensor, truth: Tensor) -> Tensor:
     "The pinball loss of each row, summed over `QUANTILES`."
     miss = truth[:, None] - quantiles
@@ -65,9 +65,11 @@ TERM_WEIGHTS = {
 }
 SPAN_WEIGHT = 0.15
 
-
+# %% ../../nbs/07_training/11_loss.ipynb #07b80fdf
 @dataclass(frozen=True)
 class PosteriorLoss:
+    "The loss of what `WithSpans` gives, against the truth of `SimulatedBatches`."
+
     architecture: Architecture
 
     def __call__(self, outputs: tuple[Tensor, Tensor, Tensor], truth: Tensor) -> Tensor:

@@ -13,16 +13,18 @@ from ..core.errors import InputError
 from ..data.priors import PRIORS
 from .loop import train
 
-# %% ../../nbs/07_training/14_recipes.ipynb #513ace3c
+# %% ../../nbs/07_training/14_recipes.ipynb #acba10cc
 # Each round starts from the weights of the one before.
 RECIPES: dict[str, list[dict[str, Any]]] = {
     "brownian": [
         {"steps": 20_000, "width": 32, "hidden": 32, "lr": 3e-3},
         {"steps": 12_000, "lr": 1e-3, "points": 16_384, "seed": 1},
+        {"steps": 15_000, "lr": 1.5e-3, "points": 16_384, "seed": 2},
     ],
     "general": [
         {"steps": 64_000, "width": 48, "hidden": 80, "lr": 2e-3, "prior": PRIORS["general"].replace(p_irregular=0)},
         {"steps": 5000, "lr": 4e-4, "points": 16_384, "seed": 1},
+        {"steps": 10_000, "lr": 1.2e-3, "points": 16_384, "seed": 2},
     ],
     "anomalous": [
         {"steps": 40_000, "width": 48, "hidden": 96, "lr": 2e-3},

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from benchmarks.theory import step_covariance
 from step import InputError
 from step.data import PRIORS, simulate, simulate_constant
+from step.data.switching import IMMOBILE
 
 
 def steps_of(simulation, n_tracks):
@@ -94,3 +95,37 @@ def test_any_request_gives_exactly_those_tracks_again_and_again(prior, lengths, 
 def test_impossible_requests_are_refused(request_):
     with pytest.raises(InputError):
         request_()
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+@pytest.mark.parametrize("anisotropy", [0.2, 10, np.inf])
+def test_anisotropy_keeps_the_mean_d(dim, anisotropy):
+    steps = steps_of(simulate_constant(1, 40_000, dim, anisotropy=anisotropy, exposure=1, seed=0), 1)[0]
+    variances = np.linalg.eigvalsh(np.cov(steps.T))
+    assert variances.mean() == pytest.approx(2 / 3, rel=0.03)
+    assert variances[0] / variances[-1] == pytest.approx(min(anisotropy, 1 / anisotropy), abs=0.01)
+
+
+def test_a_persistent_molecule_keeps_its_steps_in_a_corral():
+    steps = steps_of(simulate_constant(300, 200, alpha=1.7, radius=8, seed=0), 300)
+    assert np.mean(steps**2) == pytest.approx(1, rel=0.12)
+
+
+def test_a_curved_run_follows_its_circle():
+    path = simulate_constant(1, 629, D=0, speed=1, curvature=0.01, seed=0).positions
+    assert np.linalg.norm(path - path.mean(axis=0), axis=1) == pytest.approx(100, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("step", "alpha", "n_points", "immobile"),
+    [(0, 1, 500, True), (0.45, 1, 30, True), (0.7, 0.5, 200, True), (0.5, 1, 1000, False), (1, 1, 20, False)],
+)
+def test_immobile_means_small_steps_that_lead_nowhere(step, alpha, n_points, immobile):
+    table = simulate_constant(200, n_points, D=step**2 / 2, alpha=alpha, error=1, seed=0).table()
+    assert (table["true_motion"] == "immobile").mean() == pytest.approx(float(immobile), abs=0.03)
+
+
+def test_one_immobile_stretch_after_another_is_no_change():
+    simulation = simulate(PRIORS["general"].replace(p_constant=0, motions=(3, 0, 1, 0)), 300, seed=0)
+    both = (simulation.motion[1:] == IMMOBILE) & (simulation.motion[:-1] == IMMOBILE)
+    assert np.count_nonzero(np.diff(simulation.D)[both]) > 300 and not simulation.change[1:][both].any()
