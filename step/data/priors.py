@@ -20,7 +20,7 @@ MOTIONS = {
 }
 MAX_POINTS = 1025
 
-# %% ../../nbs/01_data/10_priors.ipynb #1a7e3c7d
+# %% ../../nbs/01_data/10_priors.ipynb #35812279
 @dataclass(frozen=True)
 class Prior:
     "A distribution over tracks. `anomalous` draws the published composites, and ignores motion and tracker."
@@ -37,6 +37,7 @@ class Prior:
     min_segment: tuple[int, ...] = (3,)  # choices of the shortest segment
     decades: tuple[float, ...] = (0.7, 1, 1, 1.5, 1.5, 2, 2, 3, 5)  # choices of the span of log10 D within a track
     min_contrast: float = 1  # the least ratio of D between neighbouring states that are alike in α and kind
+    min_evidence: float = 0  # a track does not switch often unless a visit shows by this log likelihood ratio
     motions: tuple[float, ...] = (0.13, 0.11, 0.65, 0.11)  # weights of immobile, confined, free, directed
     p_plain: tuple[float, ...] = (0.1, 0.2, 0.95)  # choices of the chance that a state is plain diffusion
     plain_spread: float = 0.04  # deviation of α around 1 in plain diffusion
@@ -71,7 +72,7 @@ class Prior:
             raise InputError(f"A Prior has no field {unknown[0]!r}. It has {[field.name for field in fields(self)]}.")
         return replace(self, **changes)
 
-# %% ../../nbs/01_data/10_priors.ipynb #f34d7a16
+# %% ../../nbs/01_data/10_priors.ipynb #dd9cb725
 def _check(prior: Prior) -> None:
     for field in fields(prior):
         object.__setattr__(prior, field.name, _as_tuples(getattr(prior, field.name)))
@@ -100,6 +101,7 @@ def _rules(prior: Prior) -> dict[str, tuple[bool, str]]:
         "min_segment": choices(prior.min_segment, 1, MAX_POINTS),
         "decades": choices(prior.decades, 0, 8),
         "motions": (weights, "four weights, for immobile, confined, free and directed"),
+        "min_evidence": (prior.min_evidence >= 0, "0 or more"),
         "min_contrast": (prior.min_contrast >= 1, "1 or more"),
         "p_plain": choices(prior.p_plain, 0, 1),
         "plain_spread": (0 <= prior.plain_spread <= 0.2, "from 0 to 0.2"),
@@ -123,17 +125,18 @@ def _as_tuples(value: Any) -> Any:
     value = value.tolist() if hasattr(value, "tolist") else value
     return tuple(map(_as_tuples, value)) if isinstance(value, list | tuple) else value
 
-# %% ../../nbs/01_data/10_priors.ipynb #e3cc9293
+# %% ../../nbs/01_data/10_priors.ipynb #3d71e42c
 PRIORS: Mapping[str, Prior] = {
     "general": Prior(
         lengths=((2, 17, 0.1), (18, 81, 0.22), (82, 201, 0.53), (202, 1025, 0.15)),
-        p_constant=0.38,
+        p_constant=0.35,
         min_contrast=1.8,
+        min_evidence=2.5,
         radius=(1, 8),
         p_curved=0.5,
         p_jiggling=0.45,
         p_anisotropic=0.1,
-        p_irregular=0.2,
+        p_irregular=0.25,
     ),
     "brownian": Prior(
         task="brownian",

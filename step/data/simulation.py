@@ -63,7 +63,7 @@ def _changes(camera: Camera, *labels: NDArray[np.generic]) -> Flags:
     change[camera.offsets[:-1]] = False
     return change
 
-# %% ../../nbs/01_data/14_simulation.ipynb #c718e2fb
+# %% ../../nbs/01_data/14_simulation.ipynb #e4ee98d5
 def film(
     stretches: Stretches,
     camera: Camera,
@@ -91,9 +91,10 @@ def film(
     steady_share = steady / np.maximum(steady + random, np.finfo(float).tiny)
     D, alpha = (steady + random) / 2, stretches.alpha + np.log10(1 + 9 * steady_share)
     reach = _reach(paths.nodes[:-1:substeps], stretches.n_frames)
-    immobile = is_immobile(np.sqrt(2 * D), reach, (camera.typical_error * leeway)[stretches.track])
-    motion = np.select([immobile, stretches.motion == IMMOBILE], [IMMOBILE, FREE], stretches.motion)
-    trapped = immobile if task == "general" else stretches.motion == IMMOBILE
+    sizes = np.sqrt(2 * D), reach, (camera.typical_error * leeway)[stretches.track]
+    pause = np.where(np.bincount(stretches.track)[stretches.track] > 1, stretches.n_frames, np.inf)
+    motion = np.select([is_immobile(*sizes, pause), stretches.motion == IMMOBILE], [IMMOBILE, FREE], stretches.motion)
+    trapped = is_immobile(*sizes) if task == "general" else stretches.motion == IMMOBILE
     change = _changes(camera, np.where(trapped, -1, D)[stretch])
     truth = D[stretch], alpha[stretch], motion[stretch], change
     return Simulation(noiseless + error * camera.errors, noiseless, camera, *truth, MOTIONS["general"])

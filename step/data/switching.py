@@ -4,16 +4,16 @@
 
 # %% auto #0
 __all__ = ['IMMOBILE', 'CONFINED', 'FREE', 'DIRECTED', 'STILL_STEPS', 'JIGGLING_STEPS', 'TIGHTEST_CORRAL', 'ALPHA_CONTRAST',
-           'TURNS', 'Stretches', 'log_uniform', 'draw_stretches']
+           'TURNS', 'OFTEN', 'LAG_WEIGHTS', 'Stretches', 'log_uniform', 'draw_stretches']
 
-# %% ../../nbs/01_data/11_switching.ipynb #0eaf2414
+# %% ../../nbs/01_data/11_switching.ipynb #24bb252a
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Flags, Floats, Ints
 from .immobility import IMMOBILE_STEP
 from .priors import Prior
 
@@ -99,7 +99,7 @@ def _draw_geometry(prior: Prior, shape: tuple[int, int], rng: np.random.Generato
     weave = turn * rng.uniform(-1, 2, shape).clip(0)
     return {"turn": turn, "weave": weave, "anisotropy": np.broadcast_to(anisotropy[:, None], shape)}
 
-# %% ../../nbs/01_data/11_switching.ipynb #b23056a8
+# %% ../../nbs/01_data/11_switching.ipynb #760811cb
 def draw_stretches(prior: Prior, n_frames: Ints, error: Floats, rng: np.random.Generator) -> Stretches:
     "Cut tracks of `n_frames` intervals into stretches. `error` is each track's localisation error."
     n = len(n_frames)
@@ -118,7 +118,24 @@ def draw_stretches(prior: Prior, n_frames: Ints, error: Floats, rng: np.random.G
     stop[:, -1] = n_frames
     length = np.diff(stop, axis=1, prepend=0)
 
-    track, place = np.nonzero(length)
-    states = _draw_states(prior, error, max(int(state[track, place].max()) + 1, 1), rng)
+    states = _draw_states(prior, error, max(int(state[length > 0].max()) + 1, 1), rng)
     states |= _draw_geometry(prior, states["motion"].shape, rng)
-    return Stretches(track, length[track, place], **{k: v[track, state[track, place]] for k, v in states.items()})
+    visits = {name: np.take_along_axis(values, state * (length > 0), 1) for name, values in states.items()}
+    hidden = _switches_unseen(visits, length, error[:, None], prior.min_evidence)
+    length[hidden] = np.where(np.arange(most) == 0, end[hidden], 0)
+    return Stretches(np.nonzero(length)[0], length[length > 0], **{name: v[length > 0] for name, v in visits.items()})
+
+# %% ../../nbs/01_data/11_switching.ipynb #7a1c6829
+OFTEN = 4  # changes
+LAG_WEIGHTS = {1: 1.0, 8: 0.25}
+
+
+def _switches_unseen(visits: dict[str, NDArray[Any]], length: Ints, error: Floats, least: float) -> Flags:
+    "Which tracks change often, and mostly with less evidence than `least`."
+    briefer, evidence = np.minimum(length[:, 1:], length[:, :-1]), np.zeros(1)
+    for lag, weight in LAG_WEIGHTS.items():
+        random = np.minimum(visits["deviation"] ** 2 * lag ** visits["alpha"], visits["radius"] ** 2 / 2)
+        msd = random + (visits["speed"] * lag) ** 2 / 2 + 2 * error**2
+        evidence = evidence + weight * briefer * np.diff(np.log(msd + np.finfo(float).tiny)) ** 2 / 2
+    n_changes = np.count_nonzero(briefer, axis=1)
+    return np.asarray((n_changes >= OFTEN) & (np.minimum(evidence, 3 * least).sum(1) < least * n_changes))
