@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['compact_posterior', 'published_posterior']
 
-# %% ../../nbs/11_analysis/04_estimates.ipynb #25461cdf
+# %% ../../nbs/11_analysis/04_estimates.ipynb #96192a39
 from collections.abc import Callable
 from typing import Any
 
@@ -15,12 +15,12 @@ import torch
 from ..core.arrays import Ints, Singles
 from ..experiment.camera import Z_90, log_D_error
 from ..experiment.experiment import Experiment
-from ..models.compact import Architecture, CompactNet
+from ..models.compact import FLAGS, Architecture, CompactNet
 from ..models.inference import predict
 from ..results.posterior import Columns, Posterior
 from ..results.tables import observations
 
-# %% ../../nbs/11_analysis/04_estimates.ipynb #6dd72473
+# %% ../../nbs/11_analysis/04_estimates.ipynb #6224bfd2
 def compact_posterior(
     network: CompactNet,
     experiment: Experiment,
@@ -53,7 +53,11 @@ def _columns(layout: Architecture, rows: Singles, experiment: Experiment, movie:
         quantiles[:] = np.exp(quantiles) / experiment.tracks.dt[movie] if name == "D" else quantiles.clip(0, 2)
         columns |= {name: median, f"{name}_low": low, f"{name}_high": high}
     columns |= {f"p_{name}": p for name, p in zip(layout.classes, table[layout.class_columns], strict=True)}
-    return columns | ({"p_change": table[layout.change_column]} if len(table) > layout.change_column else {})
+    if len(table) > layout.change_column:  # only steps have these
+        columns["p_change"] = table[layout.change_column]
+        if layout.task != "anomalous":
+            columns |= dict(zip(FLAGS, table[layout.flag_columns], strict=True))
+    return columns
 
 # %% ../../nbs/11_analysis/04_estimates.ipynb #e2124201
 def published_posterior(network: Any, experiment: Experiment, device: torch.device, notes: list[str]) -> Posterior:

@@ -17,7 +17,7 @@ from ..models.features import LONGEST_GAP
 from ..results.posterior import Posterior
 from ..results.tables import FEWEST_POINTS_FOR_MOTION
 
-# %% ../../nbs/11_analysis/05_notes.ipynb #42a45288
+# %% ../../nbs/11_analysis/05_notes.ipynb #b4a4b38e
 UNRESOLVED = 1 / 8  # of σ²: below this D per frame, a step is under half the error
 CONTRAST_MARGIN = 2  # decades of D beyond the prior's widest range
 
@@ -32,7 +32,7 @@ def track_notes(
     first, lengths = steps.offsets[:-1], tracks.lengths[tracks.usable]
     reasons = {"every step is exactly zero": np.maximum.reduceat(steps.lengths, first) == 0}
     if "D" in posterior.tracks:
-        variance = np.add.reduceat(experiment.errors[:, 0] ** 2, tracks.offsets[:-1]) / tracks.lengths
+        variance = np.add.reduceat(experiment.variances[:, 0], tracks.offsets[:-1]) / tracks.lengths
         limit, D = (UNRESOLVED * variance / tracks.dt[tracks.movie_index])[tracks.usable], posterior.steps["D"]
         reasons["motion is below the localisation error, so D is poorly resolved"] = posterior.tracks["D"] < limit
         if prior:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FEWEST_STEPS', 'N_PERIODS', 'CROWDED', 'CROWDED_SHARE', 'Finding', 'find_problems', 'pooled_findings', 'warnings_of']
 
-# %% ../../nbs/05_experiment/15_quality.ipynb #ac0252c3
+# %% ../../nbs/05_experiment/15_quality.ipynb #31d8c7ed
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Ints
 from ..core.text import counted, number, percent
+from .search_radius import search_radius
 from .steps import Steps, find_steps
 from ..tracks import Tracks
 
@@ -72,26 +73,17 @@ def _check_lengths(sizes: Ints) -> Finding:
         text += " For fractions and typical values, fit the population (--states, or step.fit_states)."
     return Finding(title, text, bool(short > 0.5))
 
-# %% ../../nbs/05_experiment/15_quality.ipynb #13d2e02d
-def _evidence_of_limit(tail: Floats) -> float:
-    "The log likelihood ratio of an exponential that ends at the last of these sorted values, over one that goes on."
-    if tail[-1] == tail[0]:
-        return 0
-    mean, rates = (tail[1:] - tail[0]).mean() / (tail[-1] - tail[0]), np.geomspace(0.01, 50, 200)
-    truncated = np.log(rates / -np.expm1(-rates)) - rates * mean
-    return float((len(tail) - 1) * (truncated.max() + np.log(mean) + 1))
-
-
+# %% ../../nbs/05_experiment/15_quality.ipynb #b9f52ea8
 def _check_linking(steps: Steps, unit: str) -> Finding:
     title = "Linking radius"
     if len(steps) < FEWEST_STEPS:
         return Finding(title, f"It takes {FEWEST_STEPS} steps to tell whether the tracker cut long ones off.", None)
-    lengths = np.sort(steps.lengths)
-    longest = lengths[-1]
-    if max(_evidence_of_limit(lengths[-n - 1 :] ** 2) for n in (50, 100)) < 6.5:
-        return Finding(title, f"The longest step is {number(longest)} {unit}, with no clear cliff before it.", False)
+    if np.isinf(radius := search_radius(steps.lengths)):
+        return Finding(
+            title, f"The longest step is {number(steps.lengths.max())} {unit}, with no clear cliff before it.", False
+        )
     text = (
-        f"Steps stop abruptly at {number(longest)} {unit}, which looks like the tracker's linking radius. If fast "
+        f"Steps stop abruptly at {number(radius)} {unit}, which looks like the tracker's linking radius. If fast "
         "molecules step further, their D is too low and their tracks are broken. If none do, the longest steps are "
         "wrong links. Track again with another radius and see whether the result moves."
     )

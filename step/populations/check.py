@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LAGS', 'replay', 'check_fit']
 
-# %% ../../nbs/12_populations/17_check.ipynb #a905d2c0
+# %% ../../nbs/12_populations/17_check.ipynb #c8416c2f
 import numpy as np
 import pandas as pd
 from numba import njit
@@ -14,13 +14,16 @@ from ..core.arrays import Floats, Ints, ages
 from .chain import Graph, build_graph
 from .design import MEMORY
 from .likelihood import Model
-from .parameters import state_predictors
+from .parameters import flaw_factors, split, state_predictors
 
-# %% ../../nbs/12_populations/17_check.ipynb #3e922165
+# %% ../../nbs/12_populations/17_check.ipynb #c79bd64b
 @njit(cache=True)
-def _draw_densities(graph: Graph, offsets: Ints, memory: Ints, kind: Ints, weights: Floats, uniform: Floats) -> Ints:
+def _draw_densities(
+    graph: Graph, offsets: Ints, memory: Ints, kind: Ints, weights: Floats, chances: Floats, uniform: Floats
+) -> Ints:
     "A path through the chain for each track, given its length."
     leaving, target, weight, density, state = graph
+    share = chances[density[-1]]
     ahead, drawn = np.zeros((np.diff(offsets).max() + 1, len(state))), np.empty(len(kind), np.int64)
     for track in range(len(offsets) - 1):
         start, n, node = offsets[track], offsets[track + 1] - offsets[track], 0
@@ -30,11 +33,14 @@ def _draw_densities(graph: Graph, offsets: Ints, memory: Ints, kind: Ints, weigh
                 ahead[age, source] = 0
                 for arc in range(leaving[source], leaving[source + 1]):
                     ahead[age, source] += (
-                        weights[kind[start + age], weight[arc]] * ahead[age + 1, target[arc]] / ahead[age + 1].max()
+                        weights[kind[start + age], weight[arc]]
+                        * share[arc]
+                        * ahead[age + 1, target[arc]]
+                        / ahead[age + 1].max()
                     )
         for age in range(n):
             arcs = slice(leaving[node], leaving[node + 1])
-            ladder = np.cumsum(weights[kind[start + age]][weight[arcs]] * ahead[age + 1][target[arcs]])
+            ladder = np.cumsum(weights[kind[start + age]][weight[arcs]] * share[arcs] * ahead[age + 1][target[arcs]])
             arc = leaving[node] + np.searchsorted(ladder[:-1], uniform[start + age] * ladder[-1])
             node, drawn[start + age] = target[arc], density[memory[start + age], arc]
     return drawn
@@ -42,34 +48,42 @@ def _draw_densities(graph: Graph, offsets: Ints, memory: Ints, kind: Ints, weigh
 
 @njit(cache=True)
 def _draw_steps(
-    drawn: Ints, context: Ints, predictors: Floats, radius: Floats, group: Ints, rng: np.random.Generator
+    drawn: Ints,
+    context: Ints,
+    predictors: Floats,
+    factors: Floats,
+    radius: Floats,
+    group: Ints,
+    rng: np.random.Generator,
 ) -> Floats:
     delta = np.zeros((MEMORY + len(drawn), len(group)))
     for t in range(len(drawn)):
         step, limit = delta[MEMORY + t], radius[context[t]]
+        factor = factors[rng.integers(0, 2), min(drawn[t], factors.shape[1] - 1)]
         for _ in range(100):
             for axis in range(len(group)):
                 if drawn[t] == predictors.shape[1]:
                     step[axis] = rng.uniform(-limit, limit)
                     continue
                 predictor = predictors[context[t], drawn[t], group[axis]]
-                step[axis] = np.sqrt(predictor[-1]) * rng.standard_normal()
+                step[axis] = np.sqrt(factor * predictor[-1]) * rng.standard_normal()
                 for back in range(1, MEMORY + 1):
                     step[axis] -= predictor[back] * delta[MEMORY + t - back, axis]
             if (step**2).sum() <= limit**2:
                 break
     return delta[MEMORY:]
 
-
+# %% ../../nbs/12_populations/17_check.ipynb #d4d96c4d
 def replay(model: Model, vector: Floats, rng: np.random.Generator) -> Floats:
     "Steps like the design's, drawn from the model, in the user's length unit."
-    design, graph = model.design, build_graph(model.n_states, model.wrong_links)
-    drawn = _draw_densities(
-        graph, design.offsets, design.memory, design.kind, model.weights(vector), rng.random(len(design))
-    )
-    predictors = state_predictors(vector, model.n_states, model.resolution, design.contexts)
-    return np.asarray(
-        _draw_steps(drawn, design.context, predictors, design.contexts.radius, design.group, rng) * design.unit
+    design, graph = model.design, build_graph(model.n_states, model.flaws)
+    parts = split(vector, model.n_states)
+    predictors = state_predictors(parts, model.resolution, design.contexts, model.flaws)
+    factors, chances = flaw_factors(parts) if model.flaws else (np.ones((2, 1)), np.ones(predictors.shape[1]))
+    chain = design.offsets, design.memory, design.kind, model.weights(vector), np.append(chances, 1)
+    drawn = _draw_densities(graph, *chain, rng.random(len(design)))
+    return (
+        _draw_steps(drawn, design.context, predictors, factors, design.contexts.radius, design.group, rng) * design.unit
     )
 
 # %% ../../nbs/12_populations/17_check.ipynb #90c19707

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Comparison', 'compare']
 
-# %% ../../nbs/12_populations/21_comparison.ipynb #04ff427a
+# %% ../../nbs/12_populations/21_comparison.ipynb #b1fb0954
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -22,17 +22,19 @@ from ..core.text import counted, with_interval
 from ..experiment.experiment import Experiment
 from .conditions import listed_conditions, open_side, preparation, require_alike
 from .design import make_design
-from .estimates import occupancy
 from .fitting import adapt
+from .likelihood import Assumptions
+from .parameters import split
 from .replicates import holm, mean_of_movies
 from .sources import MOST_STEPS, Pool
 from .states import FEWEST_STEPS, States, check_options, states_from_steps
 from .steps import FilmedSteps
+from .uncertainty import fractions
 from ..results.folders import write_folder
 from ..results.summary import plain, rows_as_html, rows_as_text
 from ..tracks import Units
 
-# %% ../../nbs/12_populations/21_comparison.ipynb #33e9ba02
+# %% ../../nbs/12_populations/21_comparison.ipynb #4db2bd47
 @dataclass(repr=False, eq=False)
 class Comparison:
     "What `compare` returns. Intervals are central and hold 90%."
@@ -81,7 +83,7 @@ class Comparison:
         rows = []
         for state in self.states.table.to_dict("records"):
             k = state["state"]
-            rows.append((f"State {k}", f"D {with_interval(state, 'D')} {self.units.diffusion}"))
+            rows.append((f"State {k}", f"{state['label']}: D {with_interval(state, 'D')} {self.units.diffusion}"))
             for row in self.conditions[self.conditions["state"] == k].to_dict("records"):
                 movies = counted(row["n_movies"], "movie")
                 rows.append(("", f"{row['condition']}: fraction {with_interval(row, 'fraction')}, {movies}"))
@@ -98,7 +100,7 @@ class Comparison:
     def _repr_html_(self) -> str:
         return rows_as_html("STEP comparison, with 90% intervals", self._rows())
 
-# %% ../../nbs/12_populations/21_comparison.ipynb #9d04f701
+# %% ../../nbs/12_populations/21_comparison.ipynb #db3a3c1d
 _HELD_STEPS = 10 * MOST_STEPS  # Beyond this many in all, each movie is a random sample of its tracks.
 
 
@@ -143,11 +145,10 @@ def _measure(movie: _Movie, replicate: str, states: States) -> pd.DataFrame:
     shared = states._fit
     design = make_design(movie.steps, like=shared.model.design)
     held = adapt(shared, design)
-    counts = occupancy(held.model, held.vector, held.model.evaluate(held.vector).uses, states.focal_depth)[0] + 1e-12
-    fraction, observed = counts / counts.sum(axis=1, keepdims=True)
+    fraction, observed = fractions(held, states.focal_depth)
     freed = adapt(shared, design, hold=("alpha", "blend", "shutter"))
     # With the resolution added, a state that does not move has a steady D, and its log can be averaged.
-    D = np.exp(freed.vector[: states.n_states]) * design.unit**2 / design.dt
+    D = np.exp(split(freed.vector, states.n_states).size) * design.unit**2 / design.dt
     names = {
         "condition": movie.condition,
         "movie": movie.name,
@@ -157,7 +158,7 @@ def _measure(movie: _Movie, replicate: str, states: States) -> pd.DataFrame:
     values = {"n_steps": movie.n_steps, "fraction": fraction, "fraction_observed": observed, "D": D}
     return pd.DataFrame(names | values | {"converged": held.converged and freed.converged})
 
-# %% ../../nbs/12_populations/21_comparison.ipynb #61545d4f
+# %% ../../nbs/12_populations/21_comparison.ipynb #77dc6cc0
 def _columns(name: str, bounds: Any) -> dict[str, float]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), bounds, strict=True))
 
@@ -212,14 +213,17 @@ def compare(
     *,
     n_states: int | None = None,
     focal_depth: float | None = None,
+    alpha: float | None = None,  # this and the others above and below it are as in `fit_states`
+    switching: bool = True,
+    max_step: float | None = None,
     replicates: Mapping[str, Sequence[Any] | str] | None = None,  # {movie: label}, or {condition: [a label per movie]}
     progress: bool = True,
     **options: Any,  # for `analyze`, such as dt and pixel_size
 ) -> Comparison:
     "Fit one set of states to all conditions, and compare their fractions, with movies as the replicates."
-    check_options(n_states, focal_depth)
+    check_options(n_states, focal_depth, alpha, switching, max_step)
     items = [(name, item) for name, listed in listed_conditions(conditions).items() for item in listed]
-    pool, limit = Pool(focal_depth), max(_HELD_STEPS // len(items), 5000)
+    pool, limit = Pool(focal_depth, max_step), max(_HELD_STEPS // len(items), 5000)
     found: list[_Movie] = []
     preparations: dict[str, list[dict[str, Any]]] = {name: [] for name in conditions}
     with progress_bar(len(items), "Reading", "file", progress) as bar:
@@ -244,7 +248,9 @@ def compare(
     # No movie may outweigh the usual one by much in the shared states.
     most = min(MOST_STEPS // len(usable), 3 * int(np.median([movie.n_steps for movie, _ in usable])))
     pooled = FilmedSteps.join([movie.steps.sample(max(most, FEWEST_STEPS)) for movie, _ in usable])
-    states = states_from_steps(pooled, sum(movie.n_steps for movie, _ in usable), pool, n_states, progress)
+    states = states_from_steps(
+        pooled, sum(movie.n_steps for movie, _ in usable), pool, n_states, Assumptions(alpha, switching), progress
+    )
     rows = []
     with progress_bar(len(usable), "Fitting movies", "movie", progress) as bar:
         for movie, label in usable:

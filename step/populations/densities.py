@@ -60,7 +60,7 @@ def log_uniform(radius: float, dim: int) -> float:
     "The log density of a wrong link, which lands anywhere within the linking radius."
     return math.lgamma(dim / 2 + 1) - dim * math.log(math.sqrt(math.pi) * radius)
 
-# %% ../../nbs/12_populations/02_densities.ipynb #321eb422
+# %% ../../nbs/12_populations/02_densities.ipynb #fde34ce9
 @njit(cache=True)
 def steady_predictors(covariances: Floats) -> Floats:
     "Predictors `[contexts, (MEMORY + 1) × motions, groups, :]` after 0, 1, … steps of the same motion."
@@ -108,10 +108,19 @@ def coefficients(predictors: Floats, contexts: Contexts) -> Floats:
 
 def log_densities(table: NDArray[Any], products: NDArray[Any], context: Ints) -> NDArray[Any]:
     "The log density of each step under each column of its context's coefficients."
-    if len(table) == 1:
-        return np.asarray(products @ table[0])
-    out = np.empty((len(context), table.shape[2]), table.dtype)
-    for present in np.flatnonzero(np.bincount(context)):
-        rows = np.flatnonzero(context == present)
-        out[rows] = products[rows] @ table[present]
+    return np.asarray(
+        products @ table[0] if len(table) == 1 else _by_context(np.ascontiguousarray(table), products, context)
+    )
+
+
+@njit(cache=True, fastmath=True)
+def _by_context(table: NDArray[Any], products: NDArray[Any], context: Ints) -> NDArray[Any]:
+    out = np.zeros((len(context), table.shape[2]), table.dtype)
+    for t in range(len(context)):
+        row, own = out[t], table[context[t]]
+        for product in range(products.shape[1]):
+            value = products[t, product]
+            if value != 0:
+                for column in range(len(row)):
+                    row[column] += value * own[product, column]
     return out

@@ -21,7 +21,7 @@ from ..results.posterior import Columns, Posterior, choose
 from ..results.result import Result
 from ..results.tables import ESTIMATORS, build_tables, lay_out
 
-# %% ../../nbs/12_populations/15_refinement.ipynb #5bfb0d2d
+# %% ../../nbs/12_populations/15_refinement.ipynb #06d96b0d
 def refine(
     result: Result,
     spread: Spread,  # the population
@@ -52,7 +52,7 @@ def refine(
     note = "The population gives `state`. The estimates are the network's, which describes these tracks better."
     if refined.any():
         note = "Estimates and segments are refined by the population, so they depend on the other tracks."
-    tables = build_tables(result.source, [lay_out(experiment, chosen, result.tracks["note"].to_numpy())])
+    tables = build_tables(experiment, [lay_out(experiment, chosen, result.tracks["note"].to_numpy())])
     return Result(*tables, experiment, result.settings | {"refined": bool(refined.any())}, [*result.notes, note])
 
 
@@ -61,7 +61,7 @@ def without_states(result: Result) -> Result:
     empty, posterior = dict.fromkeys(("state", "state_probability", "estimator"), np.empty(0)), result.posterior
     posterior = replace(posterior, steps=posterior.steps | empty | {"wrong_link": np.empty(0)})
     layout = lay_out(result.experiment, replace(posterior, segments=posterior.segments | empty), result.tracks["note"])
-    return Result(*build_tables(result.source, [layout]), result.experiment, result.settings, result.notes)
+    return Result(*build_tables(result.experiment, [layout]), result.experiment, result.settings, result.notes)
 
 # %% ../../nbs/12_populations/15_refinement.ipynb #66181073
 MOST_UNDESCRIBED = 0.2  # of the steps, in tracks with a corral or a run

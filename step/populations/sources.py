@@ -44,16 +44,17 @@ def experiment_of(item: Any) -> Experiment:
     source = open_source(item)
     return source.experiment if isinstance(source, Result) else source
 
-# %% ../../nbs/12_populations/18_sources.ipynb #bdae4f3d
+# %% ../../nbs/12_populations/18_sources.ipynb #c2be5299
 MOST_STEPS = 1_000_000  # A fit takes a random sample of whole tracks from more.
 
 
 class Pool:
     "What the experiments of one fit have in common."
 
-    def __init__(self, focal_depth: float | None = None) -> None:
-        self.focal_depth, self.units = focal_depth, Units()
+    def __init__(self, focal_depth: float | None = None, max_step: float | None = None) -> None:
+        self.focal_depth, self.max_step, self.units = focal_depth, max_step, Units()
         self.axes: tuple[str, ...] = ()
+        self.smoothed = False  # whether any tracks are
         self.ids: list[str] = []
         self.findings: list[tuple[str, list[Finding]]] = []
 
@@ -75,11 +76,12 @@ class Pool:
             )
         if self.focal_depth is not None and units.length != "µm":
             raise InputError(f"focal_depth is in µm, but {name} is in {units.length}. Give pixel_size for it.")
-        return filmed_steps(experiment)
+        return filmed_steps(experiment, self.max_step)
 
     def add(self, experiment: Experiment) -> FilmedSteps:
         "`checked_steps`, for an experiment that takes part in the fit."
-        self.ids.append(experiment_id(experiment.tracks, experiment.settings))
+        self.ids.append(experiment_id(experiment.source, experiment.settings))
+        self.smoothed |= any(camera.smoothed for camera in experiment.cameras)
         self.findings += experiment.findings.items()
         return self.checked_steps(experiment)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SHARP', 'BROAD', 'stretched', 'unstretched', 'Nodes', 'Spread', 'from_fit', 'improve']
 
-# %% ../../nbs/12_populations/11_spread.ipynb #08f95eb6
+# %% ../../nbs/12_populations/11_spread.ipynb #36c56fd3
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,11 +15,12 @@ import numpy as np
 from ..core.arrays import Floats, Ints, Singles
 from .densities import coefficients, log_densities, steady_predictors, step_covariances
 from .design import Design
+from .likelihood import Assumptions
 from .optimiser import Fit
 from .parameters import split
 from .renewal import AGES, LOWEST_LOG, Renewal, Tally, sweep_stretches
 
-# %% ../../nbs/12_populations/11_spread.ipynb #ce5c5424
+# %% ../../nbs/12_populations/11_spread.ipynb #fe81e679
 SHARP, BROAD = (0.02, 0.02), (0.25, 0.15)  # deviations of size and α
 _COARSEST = np.array([0.3, 0.15])  # Wider cells would turn a steady track into one that hops between two of them.
 _ALPHA_RANGE, _BEND = (0.03, 3.4), 0.3
@@ -72,6 +73,7 @@ class Spread:
     wrong: float  # share of the catch-all's stretches
     noise: Floats
     shutter: float
+    assumed: Assumptions
     log_likelihood: float = -np.inf
     wrong_links: float = 0  # their share of the steps
     persistence: float = 0  # the chance that a track has the same D and α each time that it visits a state
@@ -131,7 +133,7 @@ class Spread:
             )
             yield rows, total + float(best.sum(dtype=float)), posterior, renewed
 
-# %% ../../nbs/12_populations/11_spread.ipynb #bbc3ce56
+# %% ../../nbs/12_populations/11_spread.ipynb #99e3b645
 def _shares(counts: Floats) -> Floats:
     return np.asarray(counts / counts.sum(axis=-1, keepdims=True))
 
@@ -146,9 +148,11 @@ def from_fit(fit: Fit, deviations: Floats | tuple[float, float]) -> Spread:
     sizes = np.log(np.exp(parts.size) - fit.model.resolution + resolution)
     mean = np.vstack([np.column_stack([sizes, stretched(parts.alpha)]), [(sizes.min() + sizes.max()) / 2, 1]])
     deviations = np.vstack([np.broadcast_to(deviations, (K, 2)), [np.ptp(sizes) / 3 + 1.3, 0.7]])
+    if fit.model.assumed.alpha is not None:
+        deviations[:K, 1] = SHARP[1]
     rates = np.full((K + 1, K + 1), 0.02)
     rates[:K, :K] = np.exp(parts.rate)
-    wrong = np.exp(parts.wrong[:2]) * fit.model.wrong_links + 1e-4
+    wrong = (np.exp(parts.wrong[:2]) + np.exp(parts.stray[0])) * fit.model.flaws + 1e-4
     rates[:K, K] = wrong[0]
     rates[np.diag_indices(K)] = 0.1 * deviations[:K, 0] ** 3
     return Spread(
@@ -161,9 +165,10 @@ def from_fit(fit: Fit, deviations: Floats | tuple[float, float]) -> Spread:
         wrong=0.5,
         noise=parts.noise,
         shutter=float(parts.shutter[0]),
+        assumed=fit.model.assumed,
     )
 
-# %% ../../nbs/12_populations/11_spread.ipynb #faf61dbe
+# %% ../../nbs/12_populations/11_spread.ipynb #5bde2745
 def _moments(values: Floats, weight: Floats, cell: Floats) -> tuple[Floats, Floats]:
     mean = weight @ values / weight.sum()
     return mean, (values - mean).T * weight @ (values - mean) / weight.sum() + np.diag(cell**2) / 100
@@ -185,6 +190,12 @@ def _moved_states(spread: Spread, drawn: Floats, widen: bool) -> tuple[Floats, F
         margin = np.sqrt(np.diag(covariances[k]))
         means[k] = means[k].clip(
             (np.log(spread.resolution * 1.004), _ALPHA_RANGE[0]) - margin, (np.inf, _ALPHA_RANGE[1]) + margin
+        )
+    if spread.assumed.alpha is not None:
+        means[:, 1], covariances[:, 1], covariances[:, :, 1] = (
+            spread.mean[:, 1],
+            spread.covariance[:, 1],
+            spread.covariance[:, :, 1],
         )
     return means, covariances
 
@@ -208,7 +219,7 @@ def improve(spread: Spread, design: Design, rounds: int, widen: bool = True) -> 
             covariance=covariance,
             start=_shares(tally.start + 3 * _shares(tally.start.sum(axis=0) + 0.3)),
             hazard=((tally.ended + 1) / (exposed + 1 / usual)).clip(1e-6, 0.98),
-            follow=_shares(tally.follow + 0.02),
+            follow=_shares(tally.follow + 0.02 * (spread.assumed.switching or (spread.follow > 1e-4)) + 1e-9),
             wrong=(stray[-1] + 0.5) / (stray.sum() + 1),
             log_likelihood=total,
             wrong_links=stray[-1] / len(design),

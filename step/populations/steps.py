@@ -5,27 +5,37 @@
 # %% auto #0
 __all__ = ['FilmedSteps', 'cut_tracks', 'filmed_steps']
 
-# %% ../../nbs/12_populations/00_steps.ipynb #eabc211c
+# %% ../../nbs/12_populations/00_steps.ipynb #c970d3b5
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..core.arrays import Flags, Floats, ages
+from ..core.errors import InputError
+from ..experiment.calibration import fitted_camera, molecule_factors
 from ..experiment.camera import Z_90
 from ..experiment.experiment import Experiment
-from ..experiment.steps import Steps
+from ..experiment.search_radius import MOST_BEYOND
+from ..experiment.steps import Steps, each_movie, find_steps
 
-# %% ../../nbs/12_populations/00_steps.ipynb #7f76f101
+# %% ../../nbs/12_populations/00_steps.ipynb #fee64f62
 @dataclass(frozen=True)
 class FilmedSteps(Steps):
     "`Steps`, with the camera of each."
 
     dt: Floats
-    noise: Floats  # [steps, dim], the mean variance of the localisation error at its two ends
-    noise_error: Floats  # standard error of an estimated `noise`, and 0 where that is known
+    typical_noise: Floats  # [steps, dim], the variance of the localisation error in its movie
+    noise_error: Floats  # standard error of that, and 0 where it was given
+    noise_factor: Floats  # [steps, dim], the mean variance at its two ends over the movie's
+    radius: Floats  # the search radius that held it, or infinity
     shutter: Floats  # exposure, as a share of the frame time
     shutter_known: Flags
     crowd: Floats  # log of the number of points in the frame where it lands
+
+    @property
+    def noise(self) -> Floats:
+        "The mean variance of the localisation error at a step's two ends."
+        return self.typical_noise * self.noise_factor
 
     def cut(self, longest: int) -> "FilmedSteps":
         "The same steps, in tracks of at most `longest`."
@@ -44,21 +54,56 @@ def cut_tracks(first: Flags, longest: int) -> Flags:
     "The first steps of the pieces, when tracks are cut every `longest` steps."
     return np.asarray(ages(first) % longest == 0)
 
-
-def filmed_steps(experiment: Experiment) -> FilmedSteps:
+# %% ../../nbs/12_populations/00_steps.ipynb #455ff115
+def filmed_steps(
+    experiment: Experiment,
+    max_step: float | None = None,  # the search radius, if the user knows it
+) -> FilmedSteps:
     "The steps of an experiment."
-    steps, tracks, cameras = experiment.steps, experiment.tracks, experiment.cameras
-    movie, noise = experiment.movie[steps.row], np.nan_to_num(experiment.errors) ** 2
-    widths = np.nan_to_num([np.mean(c.variance.high - c.variance.low) for c in cameras], nan=np.inf, posinf=np.inf)
-    estimated = [camera.error_source not in ("given", "file") for camera in cameras]
+    cameras, factors = [], []
+    for (rows, tracks), camera in zip(each_movie(experiment.tracks), experiment.cameras, strict=True):
+        if not camera.anomalous and not (
+            camera.exposure_source == camera.error_source == "given" and not camera.variance.best.any()
+        ):
+            camera = fitted_camera(tracks, experiment.positions[rows], camera)
+        cameras.append(camera)
+        factors.append(np.repeat(molecule_factors(tracks, experiment.positions[rows], camera), tracks.lengths))
+    steps, tracks, movie = experiment.steps, experiment.tracks, experiment.movie[experiment.steps.row]
+    typical = np.array([camera.variance.best for camera in cameras])[movie]
+    noise = replace(experiment, cameras=cameras).variances * np.concatenate(factors)[:, None]
+    widths = [
+        np.mean(camera.variance.high - camera.variance.low) / (2 * Z_90) + np.finfo(float).tiny for camera in cameras
+    ]
     frame = np.unique(tracks.frames, return_inverse=True)[1]
     _, image, crowd = np.unique(experiment.movie * len(frame) + frame, return_inverse=True, return_counts=True)
     return FilmedSteps(
         *(steps.delta, steps.gap, steps.first, steps.row),
         dt=tracks.dt[movie],
-        noise=(noise[steps.row] + noise[steps.row + 1]) / 2,
-        noise_error=np.where(estimated, np.maximum(widths / (2 * Z_90), np.finfo(float).tiny), 0)[movie],
-        shutter=np.nan_to_num(experiment.exposure[steps.row], nan=0.5),
+        typical_noise=typical,
+        noise_error=np.where([camera.error_source == "given" for camera in cameras], 0, widths)[movie],
+        noise_factor=np.divide(
+            noise[steps.row] + noise[steps.row + 1], 2 * typical, np.ones_like(typical), where=typical > 0
+        ),
+        radius=_radii(experiment, max_step),
+        shutter=np.array([camera.exposure.best for camera in cameras])[movie],
         shutter_known=np.array([camera.exposure_source == "given" for camera in cameras])[movie],
         crowd=np.log(crowd[image[steps.row + 1]]),
     )
+
+
+def _radii(experiment: Experiment, max_step: float | None) -> Floats:
+    "Some trackers search further across a gap, so the radius holds for such steps only if they keep to it."
+    steps, movie = find_steps(experiment.tracks), experiment.movie[experiment.steps.row]
+    radius = experiment.search_radii[movie] if max_step is None else np.full(len(steps), float(max_step))
+    beyond, is_longer = (
+        steps.lengths > radius * (1 + 1e-9),
+        steps.gap > np.median(steps.gap) if len(steps) else steps.first,
+    )
+    if max_step is not None and beyond[~is_longer].sum() > MOST_BEYOND * len(steps) + 2:
+        raise InputError(
+            f"max_step={max_step:g} is not the tracker's search radius: {beyond.mean():.0%} of the steps are longer, up to "
+            f"{steps.lengths.max():.3g} {experiment.tracks.units.length}. Correct it, or cut the tracks with Tracks.cut."
+        )
+    kind = 2 * movie + is_longer
+    ignored = np.bincount(kind, beyond) > MOST_BEYOND * np.bincount(kind)
+    return np.where(beyond | (ignored[kind] & is_longer), np.inf, radius)

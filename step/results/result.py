@@ -27,7 +27,7 @@ from .storage import read_result, write_result
 from .summary import experiment_id, plain, rows_as_html, rows_as_text, summary_rows, versions
 from ..tracks import Tracks, Units, to_napari, with_own_columns, write_andi1, write_andi2
 
-# %% ../../nbs/10_results/17_result.ipynb #382f911f
+# %% ../../nbs/10_results/17_result.ipynb #ce108866
 @dataclass(repr=False, eq=False)
 class Result:
     "The estimates for a set of tracks, by point, by segment and by track."
@@ -45,7 +45,7 @@ class Result:
     @property
     def source(self) -> Tracks:
         "The tracks as read. Their table has the user's other columns, row for row with `points`."
-        return self.experiment.tracks
+        return self.experiment.source
 
     @property
     def units(self) -> Units:
@@ -55,7 +55,11 @@ class Result:
     @property
     def positions(self) -> Floats:
         "The coordinates that were analysed, `[N, dim]`: the user's, less the drift if it was removed."
-        return self.experiment.positions
+        experiment, rows = self.experiment, np.arange(self.source.n_points)
+        if experiment.measured is None:
+            return experiment.positions
+        shifts = experiment.positions - experiment.tracks.positions
+        return np.asarray(self.source.positions + shifts[np.searchsorted(experiment.measured, rows, "right") - 1])
 
     @property
     def drift(self) -> pd.DataFrame | None:
@@ -86,7 +90,7 @@ class Result:
 
     def msd(self, max_lag: int = 20, per_track: bool = False) -> pd.DataFrame:
         "The measured mean squared displacement by lag, pooled over all pairs of points or for each track."
-        return msd_table(self.source, self.positions, max_lag, per_track)
+        return msd_table(self.experiment.tracks, self.experiment.positions, max_lag, per_track)
 
     def save(
         self,
@@ -201,17 +205,18 @@ def _summary(result: Result) -> dict[str, Any]:
     }
     return dict(plain(summary))
 
-# %% ../../nbs/10_results/17_result.ipynb #1a934315
+# %% ../../nbs/10_results/17_result.ipynb #15f599d2
 def _posterior(result: Result) -> Posterior:
-    steps, usable = result.experiment.steps, result.source.usable
+    steps, usable, measured = result.experiment.steps, result.source.usable, result.experiment.measured
+    row = steps.row if measured is None else measured[steps.row]
 
     def columns(table: pd.DataFrame, rows: Any) -> Columns:
         names = table.filter(regex="^((D|alpha)(_low|_high)?|p_.*|stray|wrong_link)$").columns
         return {name: table[name].to_numpy()[rows] for name in names}
 
-    starts = steps.first | (np.diff(result.points["segment"].to_numpy()[steps.row], prepend=0) != 0)
+    starts = steps.first | (np.diff(result.points["segment"].to_numpy()[row], prepend=0) != 0)
     segments = columns(result.segments, np.repeat(usable, result.tracks["n_segments"]))
-    return Posterior(columns(result.points, steps.row), segments, columns(result.tracks, usable), starts)
+    return Posterior(columns(result.points, row), segments, columns(result.tracks, usable), starts)
 
 
 def _points_of(result: Result, movie: Any, track: Any = None, column: str | None = None) -> pd.DataFrame:

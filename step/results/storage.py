@@ -45,7 +45,7 @@ def _dtypes(described: Mapping[str, Any], source: pd.DataFrame) -> dict[str, Any
     types = {name: kind if isinstance(kind, str) else pd.CategoricalDtype(**kind) for name, kind in described.items()}
     return types | {name: source[name].dtype for name, kind in described.items() if kind == "as source"}
 
-# %% ../../nbs/10_results/16_storage.ipynb #3953bf8c
+# %% ../../nbs/10_results/16_storage.ipynb #aea8b047
 def write_result(
     folder: str | Path,
     tables: Mapping[str, pd.DataFrame | None],  # those that `read_result` gives back
@@ -56,14 +56,15 @@ def write_result(
     format: str,
 ) -> Path:
     "Write a result's folder."
-    source, present = experiment.tracks, {name: table for name, table in tables.items() if table is not None}
+    source, present = experiment.source, {name: table for name, table in tables.items() if table is not None}
     layout = {
         name: {"file": f"{name}.{format}", "rows": len(table), "columns": _column_types(table, source.table)}
         for name, table in present.items()
     }
     files = {**extra, **present, SOURCE: source.table}
-    if experiment.drift is not None:
-        files[CORRECTED] = pd.DataFrame(experiment.positions, columns=list(source.axes))
+    if experiment.drift is not None or experiment.measured is not None:
+        rows = np.arange(source.n_points) if experiment.measured is None else experiment.measured
+        files[CORRECTED] = pd.DataFrame(experiment.positions, columns=list(source.axes)).assign(row=rows)
     cameras = [asdict(camera) for camera in experiment.cameras]
     summary = {**summary, "source": source.metadata(), "tables": layout, "cameras": cameras}
     return write_folder(folder, files, summary, html, format)
@@ -92,15 +93,17 @@ def read_result(folder: str | Path) -> tuple[dict[str, pd.DataFrame], Experiment
         settings = {name: summary["settings"][name] for name in ("localization_error", "exposure", "drift")}
         if version == 1:
             return tables, replace(_format_1(source, tables, summary["settings"]), settings=settings), summary
-        name, drift = CORRECTED, tables.get("drift")
-        positions = source.positions if drift is None else np.array(read_table(folder / name), order="C")
-        positions = positions.reshape(source.positions.shape)
+        name, positions, measured = CORRECTED, source.positions, None
+        if name in summary["files"]:
+            corrected = read_table(folder / name)
+            positions = np.array(corrected[list(source.axes)], order="C")
+            measured = corrected["row"].to_numpy() if len(corrected) < source.n_points else None
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder / name} is missing or changed since it was saved: {error}") from error
     cameras = [Camera.restore(camera) for camera in summary["cameras"]]
-    return tables, Experiment(source, positions, cameras, drift, settings), summary
+    return tables, Experiment(source, measured, positions, cameras, tables.get("drift"), settings), summary
 
-# %% ../../nbs/10_results/16_storage.ipynb #b1bb3700
+# %% ../../nbs/10_results/16_storage.ipynb #1ad26df4
 def _format_1(source: Tracks, tables: Mapping[str, pd.DataFrame], settings: Mapping[str, Any]) -> Experiment:
     cameras = []
     for row in tables["camera"].to_dict("records"):
@@ -112,4 +115,4 @@ def _format_1(source: Tracks, tables: Mapping[str, pd.DataFrame], settings: Mapp
     given = json.loads(json.dumps(settings), parse_float=lambda text: int(v) if (v := float(text)).is_integer() else v)
     selection = [request for group in groups if (request := {name: given[name] for name in group if name in given})]
     positions = handle_drift(source, settings["drift"])[0] if "drift" in tables else source.positions
-    return Experiment(replace(source, selection=selection), positions, cameras, tables.get("drift"))
+    return Experiment(replace(source, selection=selection), None, positions, cameras, tables.get("drift"))

@@ -17,9 +17,8 @@ from ..experiment.experiment import Experiment
 from ..models.features import Observations
 from .physics import measure_corrals, measure_runs
 from .posterior import Columns, Posterior, motion_classes
-from ..tracks import Tracks
 
-# %% ../../nbs/10_results/06_tables.ipynb #6896d57f
+# %% ../../nbs/10_results/06_tables.ipynb #ad5e4f94
 FEWEST_POINTS_FOR_MOTION = 5  # On fewer, α and the class would only echo the prior.
 
 
@@ -43,8 +42,11 @@ def lay_out(
     first = np.flatnonzero(starts)
     n_points, n_segments = np.diff(first, append=len(starts)), np.diff(np.searchsorted(first, tracks.offsets))
 
+    smoothed = np.array([camera.smoothed for camera in experiment.cameras])[tracks.movie_index]
+    no_motion = smoothed | (lengths < FEWEST_POINTS_FOR_MOTION)
+
     def spread(columns: Columns, has_row: Flags, repeats: Any) -> Columns:
-        usable, short = (np.repeat(flags, repeats) for flags in (tracks.usable, lengths < FEWEST_POINTS_FOR_MOTION))
+        usable, short = np.repeat(tracks.usable, repeats), np.repeat(no_motion, repeats)
         return _labelled(_gathered(columns, np.cumsum(has_row) - 1, np.flatnonzero(~usable), np.flatnonzero(short)))
 
     number, dt = ranks(n_segments), np.repeat(tracks.dt[tracks.movie_index], n_segments)
@@ -56,13 +58,16 @@ def lay_out(
     segments |= spread(posterior.segments, np.repeat(tracks.usable, n_segments), n_segments)
     if "p_directed" in segments:
         segments |= _physics(experiment, segments, first, last, dt)
+    points = spread(posterior.steps, opens, lengths)
+    if "stray" in points:  # At a track's end, a stray and a wrong link are the same thing.
+        points["stray"][~opens] = points["wrong_link"][~opens]
     return Layout(
-        spread(posterior.steps, opens, lengths) | {"segment": np.repeat(number, n_points)},
+        points | {"segment": np.repeat(number, n_points)},
         segments,
         {"n_points": lengths, "n_segments": n_segments} | spread(posterior.tracks, tracks.usable, 1) | {"note": notes},
     )
 
-# %% ../../nbs/10_results/06_tables.ipynb #4b53a846
+# %% ../../nbs/10_results/06_tables.ipynb #ca726447
 def _gathered(columns: Columns, index: Ints, empty: Ints, short: Ints) -> Columns:
     gathered = {}
     for name, values in columns.items():
@@ -90,7 +95,11 @@ def _labelled(columns: Columns) -> Columns:
 def observations(experiment: Experiment) -> Observations:
     "The experiment's arrays, as the compiled loops take them."
     positions, frames = np.array(experiment.positions, order="C"), np.array(experiment.tracks.frames)
-    return Observations(positions, frames, experiment.errors, experiment.exposure)
+    artefacts, cameras = [camera.artefacts for camera in experiment.cameras], experiment.cameras
+    # The networks are told the median error, which is below the root mean square where molecules differ.
+    medians = experiment.per_point(np.exp(-(np.nan_to_num([found.error_spread for found in artefacts]) ** 2)))
+    errors, exposure = np.sqrt(experiment.variances) * medians[:, None], [camera.exposure.best for camera in cameras]
+    return Observations(positions, frames, errors, experiment.per_point(exposure), experiment.per_point(artefacts))
 
 
 def _physics(experiment: Experiment, segments: Columns, first: Ints, last: Ints, dt: Floats) -> Columns:
@@ -106,16 +115,17 @@ def _physics(experiment: Experiment, segments: Columns, first: Ints, last: Ints,
             columns[name][which] = values
     return columns | {name: columns[name] / dt for name in ("speed", "D_corral")}
 
-# %% ../../nbs/10_results/06_tables.ipynb #726c0547
+# %% ../../nbs/10_results/06_tables.ipynb #625d9445
 ESTIMATORS = ("network", "population")
 
 
 def build_tables(
-    source: Tracks,
-    parts: Iterable[Layout],  # in order, covering all of `source`
+    experiment: Experiment,
+    parts: Iterable[Layout],  # in order, covering all of its tracks
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     "`points`, `segments` and `tracks`."
-    points, segments, tracks = _joined(parts, source.n_points)
+    source, layout = experiment.source, _joined(parts, experiment.tracks.n_points)
+    points, segments, tracks = layout if experiment.measured is None else _with_interpolated(layout, experiment)
     movies = np.array(source.movies, dtype=object)[source.movie_index]
 
     def table(repeats: Any, columns: dict[str, Any]) -> pd.DataFrame:
@@ -134,6 +144,19 @@ def build_tables(
     return table(source.lengths, where | points), table(tracks["n_segments"], segments), table(1, tracks)
 
 
+def _with_interpolated(layout: Layout, experiment: Experiment) -> Layout:
+    "A point that the tracker filled in takes the estimates of the step that spans it."
+    measured = np.zeros(experiment.source.n_points, bool)
+    measured[experiment.measured] = True
+    owner = np.cumsum(measured) - 1
+    points = {name: values[owner] for name, values in layout.points.items()}
+    for name in points.keys() & {"p_change", "stray"}:
+        points[name][~measured] = 0
+    ends = np.searchsorted(owner, np.cumsum(layout.segments["n_points"]))
+    segments = layout.segments | {"n_points": np.diff(ends, prepend=0)}
+    return Layout(points, segments, layout.tracks | {"n_points": experiment.source.lengths})
+
+# %% ../../nbs/10_results/06_tables.ipynb #2a051deb
 def _joined(parts: Iterable[Layout], n_points: int) -> Layout:
     points: Columns = {}
     small, done = [], 0

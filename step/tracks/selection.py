@@ -24,7 +24,7 @@ Bounds = Sequence[float | None]
 Region = Mapping[str, Bounds] | Sequence[Any]
 
 # %% auto #0
-__all__ = ['Bounds', 'Region', 'plain_request', 'select_points', 'cut_long_steps', 'sorted_by_id']
+__all__ = ['Bounds', 'Region', 'plain_request', 'select_points', 'take_rows', 'cut_long_steps', 'sorted_by_id']
 
 # %% ../../nbs/02_tracks/03_selection.ipynb #a1182573
 def plain_request(tracks: Tracks, frames: Any, region: Any, lengths: Bounds, axes: Any, movies: Any) -> dict[str, Any]:
@@ -74,7 +74,7 @@ def _box(region: Region, axes: Sequence[str]) -> dict[str, list[float | None]]:
     box = {axis: _limits(region[axis], "region") for axis in _known_axes(region, axes, "region")}
     return {axis: limits for axis, limits in box.items() if limits != [None, None]}
 
-# %% ../../nbs/02_tracks/03_selection.ipynb #ad27345e
+# %% ../../nbs/02_tracks/03_selection.ipynb #60bfd8ac
 def select_points(tracks: Tracks, request: Mapping[str, Any]) -> Tracks:
     "The part of the tracks that meets a `plain_request`."
     keep = np.ones(tracks.n_points, bool)
@@ -94,11 +94,12 @@ def select_points(tracks: Tracks, request: Mapping[str, Any]) -> Tracks:
             f"{tracks.positions[:, 0].min():g} to {tracks.positions[:, 0].max():g} {tracks.units.length}, and the "
             f"longest track has {tracks.lengths.max()} points. Widen frames, region, min_length or max_length."
         )
-    narrowed = tracks if keep.all() else _take(tracks, np.flatnonzero(keep))
+    narrowed = tracks if keep.all() else take_rows(tracks, np.flatnonzero(keep))
     return _project(narrowed, request["axes"]) if "axes" in request else narrowed
 
-# %% ../../nbs/02_tracks/03_selection.ipynb #0388982a
-def _take(tracks: Tracks, rows: Ints) -> Tracks:
+# %% ../../nbs/02_tracks/03_selection.ipynb #427ea00c
+def take_rows(tracks: Tracks, rows: Ints) -> Tracks:
+    "The tracks with these points only, in this order."
     track_of_row = np.repeat(np.arange(tracks.n_tracks), tracks.lengths)[rows]
     offsets = offsets_of(track_of_row)
     kept = track_of_row[offsets[:-1]]
@@ -144,9 +145,9 @@ def cut_long_steps(tracks: Tracks, max_step: float) -> Tracks:
     selection = [*tracks.selection, {"max_step": _plain(max_step)}] if max_step < np.inf else tracks.selection
     return sorted_by_id(replace(pieces, extras=extras, notes=[*tracks.notes, note], selection=selection))
 
-# %% ../../nbs/02_tracks/03_selection.ipynb #8a2692cb
+# %% ../../nbs/02_tracks/03_selection.ipynb #9c7ac287
 def sorted_by_id(tracks: Tracks) -> Tracks:
     "The tracks back in order, after their ids have changed."
     order = np.lexsort((pd.factorize(tracks.ids, sort=True)[0], tracks.movie_index))
     lengths = tracks.lengths[order]
-    return _take(tracks, np.repeat(tracks.offsets[order], lengths) + ranks(lengths))
+    return take_rows(tracks, np.repeat(tracks.offsets[order], lengths) + ranks(lengths))
