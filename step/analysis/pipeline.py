@@ -46,7 +46,7 @@ def analyze(
     task = network.architecture.task if isinstance(network, CompactNet) else None
     return run_network(prepare(tracks, localization_error, exposure, drift, task), model, chosen, progress)
 
-# %% ../../nbs/11_analysis/07_pipeline.ipynb #2e3af865
+# %% ../../nbs/11_analysis/07_pipeline.ipynb #5cb0da76
 CHUNK_POINTS = 400_000
 
 
@@ -70,7 +70,7 @@ def run_network(
         return lay_out(part, posterior, track_notes(part, posterior, prior))
 
     with progress_bar(tracks.n_points, "Analysing", "point", progress) as bar:
-        tables = build_tables(tracks, map(estimate, experiment.parts(CHUNK_POINTS)))
+        tables = build_tables(experiment, map(estimate, experiment.parts(CHUNK_POINTS)))
     if prior and tracks.dim not in prior["dims"]:
         notes.append(f"This model was not trained on {tracks.dim}D tracks, so its estimates may be wrong.")
     name = type(model).__name__ if isinstance(model, torch.nn.Module) else str(model)

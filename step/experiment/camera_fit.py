@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['NOISE_COST', 'EXPOSURE_COST', 'RESCALING_COST', 'FILE_TOLERANCE', 'USUAL_SPREAD', 'LAW_TOLERANCE', 'FREEDOM_COSTS',
-           'TRACE', 'ENOUGH_GAIN', 'SPREAD_RANGE', 'SLOPE_RANGE', 'MOST_NODES', 'UNUSED_SHAPE', 'EVIDENT_NOISE',
-           'FEWEST_STEPS_FOR_SHAPES', 'N_DRAWS', 'AT_EACH_END', 'Known', 'log_prior', 'freedom_cost', 'Candidate',
-           'maximize', 'best_parameters', 'CameraFit', 'fit_camera']
+           'TRACE', 'ENOUGH_GAIN', 'SPREAD_RANGE', 'SLOPE_RANGE', 'MOST_NODES', 'UNUSED_SHAPE',
+           'FEWEST_STEPS_FOR_SHAPES', 'SLIGHT_SPREAD', 'N_DRAWS', 'AT_EACH_END', 'Known', 'log_prior', 'freedom_cost',
+           'Candidate', 'maximize', 'best_parameters', 'CameraFit', 'fit_camera']
 
 # %% ../../nbs/05_experiment/06_camera_fit.ipynb #bfb8ac4c
 from typing import NamedTuple
@@ -100,9 +100,8 @@ def maximize(mixture: Mixture, known: Known, start: Parameters, iterations: int 
     best = minimize(cost, theta, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return Candidate(unpack(best.x), -best.fun * n - freedom_cost(unpack(best.x)))
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #5213d2c2
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #32a2ef46
 MOST_NODES, UNUSED_SHAPE = 24, 0.02
-EVIDENT_NOISE = 0.03  # σ² over the variance of slow steps
 FEWEST_STEPS_FOR_SHAPES = 50
 
 
@@ -141,7 +140,7 @@ def best_parameters(mixture: Mixture, known: Known, anomalous: bool) -> Paramete
     law = np.r_[USUAL_SPREAD, known.slopes]
     start = start._replace(law=law) if has_file else start
     fits = [maximize(mixture, known, start)]
-    if not has_file and len(mixture.sizes) >= FEW_PIECES:
+    if not has_file and len(mixture.sizes) >= FEW_PIECES and (known.variance is None or known.variance.any()):
         fits.append(
             maximize(
                 mixture, known, fits[0].at._replace(law=law, variance=np.maximum(fits[0].at.variance, start.variance))
@@ -150,23 +149,24 @@ def best_parameters(mixture: Mixture, known: Known, anomalous: bool) -> Paramete
     brownian = max(fits, key=lambda fit: fit.objective).at
     if anomalous and mixture.n_steps[mixture.lengths > 2].sum() >= FEWEST_STEPS_FOR_SHAPES:
         fits.append(_with_shapes(mixture, known, start._replace(law=brownian.law)))
-        if len(brownian.law) and not has_file and len(mixture.covariates.T) == 0:
-            fits.append(_with_shapes(mixture, known, start))
     best = max(fits, key=lambda fit: fit.objective)
 
-    no_noise = known.variance is None and not has_file and best.at.variance.max() < TRACE
-    no_blur = known.exposure[0] == 0 and best.at.exposure < TRACE
-    if (no_noise and best.at.variance.any()) or (no_blur and best.at.exposure):
-        if no_noise:
-            known, best_law = known._replace(variance=0 * best.at.variance), np.empty(0)
-        bare = best.at._replace(variance=best.at.variance * (not no_noise), law=best_law if no_noise else best.at.law)
-        known = known._replace(exposure=(0, 0)) if no_blur else known
-        best = max(
-            best,
-            maximize(mixture, known, bare._replace(exposure=bare.exposure * (not no_blur))),
-            key=lambda fit: fit.objective,
-        )
-    return best.at
+    simpler = _without_traces(known, best.at, has_file)
+    return best.at if simpler is None else max(best, maximize(mixture, *simpler), key=lambda fit: fit.objective).at
+
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #359c11f3
+SLIGHT_SPREAD = 0.3
+
+
+def _without_traces(known: Known, at: Parameters, has_file: bool) -> tuple[Known, Parameters] | None:
+    bare = at
+    if known.variance is None and not has_file and 0 < at.variance.max() < TRACE:
+        known, bare = known._replace(variance=0 * at.variance), bare._replace(variance=0 * at.variance)
+    if known.exposure[0] == 0 and 0 < at.exposure < TRACE:
+        known, bare = known._replace(exposure=(0, 0)), bare._replace(exposure=0)
+    if len(at.law) and not has_file and (np.abs(at.law).max() < SLIGHT_SPREAD or not bare.variance.any()):
+        bare = bare._replace(law=np.empty(0))
+    return None if bare is at else (known, bare)
 
 # %% ../../nbs/05_experiment/06_camera_fit.ipynb #26496ec8
 N_DRAWS, AT_EACH_END = 2000, 0.15

@@ -35,7 +35,7 @@ def listed_conditions(conditions: Any) -> dict[str, list[Any]]:
             raise InputError(f"The condition {name!r} lists {twice} twice. Each replicate counts once.")
     return lists
 
-# %% ../../nbs/12_populations/20_conditions.ipynb #86d75d20
+# %% ../../nbs/12_populations/20_conditions.ipynb #8adbb215
 _READING, _PREPARING = ("dt", "pixel_size", "columns", "override"), ("localization_error", "exposure", "drift")
 _NETWORK = ("model", "device")  # Arguments of `analyze` that change no state: a comparison runs no network.
 
@@ -48,7 +48,7 @@ def open_side(item: Any, options: Mapping[str, Any]) -> Experiment:
     if not (isinstance(item, Result | Tracks) or is_saved(item)):
         return prepare(read_tracks(item, **reading), **asked)
     done = None if isinstance(item, Tracks) else experiment_of(item)
-    tracks = item if done is None else done.tracks
+    tracks = item if done is None else done.source
     _check_calibration(tracks, reading)
     if done is not None and done.settings | plain(asked) == done.settings:
         return done

@@ -6,7 +6,8 @@
 __all__ = ['OPEN_ALPHA', 'SETTLED', 'ATTEMPTS', 'NORMAL_WITHIN', 'NORMAL_COST', 'UNSUPPORTED', 'FAR_BEYOND_TRACKS',
            'StateEstimates', 'estimate', 'diffusion']
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #1259396d
+# %% ../../nbs/12_populations/09_estimates.ipynb #c452ce05
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,13 +18,13 @@ from ..core.arrays import Flags, Floats
 from ..experiment.camera import ENDS
 from .chain import switches
 from .fitting import slowest_first, with_fixed
-from .likelihood import LOWEST_ALPHA, Model
-from .meaning import are_bound, objections, state_labels, track_duration
+from .likelihood import Model
+from .meaning import NOISE_ALPHA, are_bound, objections, state_labels, track_duration
 from .optimiser import Fit, maximize, newton_step
 from .parameters import split
 from .uncertainty import Local, Quantities, look_around, quantities
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #6db63c11
+# %% ../../nbs/12_populations/09_estimates.ipynb #d514c471
 OPEN_ALPHA = 0.25  # a standard error beyond which α says nothing
 
 
@@ -53,6 +54,7 @@ def estimate(
     highs = np.maximum(local.quantities + half_width, centre + half_width / 2)
     value, low, high, error, half = (Quantities.of(row, K) for row in (centre, lows, highs, errors, half_width))
 
+    high.parts.size[:] = np.minimum.accumulate(high.parts.size[::-1])[::-1]  # no state outruns a faster one
     wrong_links = float(local.point.uses[..., -1].sum() / len(model.design))
     rates, dwell = _kinetics(model, value, half, wrong_links)
     not_fitted = ~np.isin(model.indices("alpha"), model.free) & (model.assumed.alpha is None)
@@ -68,10 +70,7 @@ def estimate(
     table = table.assign(
         **{name + end: row for name, rows in columns.items() for end, row in zip(ENDS, rows, strict=True)}
     )
-    reasons = list(objections(fit, shares[1, 1]))
-    for j, k in switches(K):
-        overlap = all(min(b[j], b[k]) >= max(a[j], a[k]) for a, b in zip(low.parts[:2], high.parts[:2], strict=True))
-        reasons += [f"The data do not tell state {j} from state {k}."] * (j < k and overlap)
+    reasons = [*objections(fit, shares[1, 1]), *_alike(table)]
     for frame in () if fit.converged else (table, rates):
         frame[frame.filter(regex="_(low|high)$").columns] = np.nan
     sure = np.column_stack([error.parts.size, error.parts.alpha])
@@ -79,18 +78,28 @@ def estimate(
     return StateEstimates(fit, table, rates, wrong_links, sure, open_alpha, list(dict.fromkeys(reasons)))
 
 
+def _alike(table: pd.DataFrame) -> Iterator[str]:
+    "Two states are alike if the D and the α of each lie within the intervals of the other."
+    within = np.ones((len(table),) * 2, bool)
+    for name in ("D", "alpha"):
+        value, low, high = (table[name + end].to_numpy() for end in ENDS)
+        within &= (low <= value[:, None]) & (value[:, None] <= high)
+    for j, k in np.argwhere(np.triu(within & within.T, 1)):
+        yield f"The data do not tell state {j} from state {k}."
+
+
 def diffusion(model: Model, size: Floats) -> Floats:
     "D in the user's units."
     return np.asarray((np.exp(size) - model.resolution).clip(min=0) * model.design.unit**2 / model.design.dt)
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #04b02185
+# %% ../../nbs/12_populations/09_estimates.ipynb #4725fc0d
 SETTLED, ATTEMPTS = 0.2, 4  # the gain in log posterior that may be left
 NORMAL_WITHIN, NORMAL_COST = 3, 6  # standard errors; the log posterior that holding one α may cost
 
 
 def _settle(fit: Fit, focal_depth: float | None) -> tuple[Fit, Local]:
     fit, (slowest, *_) = slowest_first(maximize(fit.model, fit.vector)), fit.model.indices("alpha")
-    if are_bound(fit)[0] and fit.vector[slowest] < 2 * LOWEST_ALPHA and fit.model.design.contexts.noise_fitted.any():
+    if are_bound(fit)[0] and fit.vector[slowest] < NOISE_ALPHA and fit.model.design.contexts.noise_fitted.any():
         start = fit.vector.copy()
         start[slowest] = 1
         fit = maximize(with_fixed(fit.model, np.array([slowest])), start)

@@ -6,7 +6,7 @@
 __all__ = ['THICKEST_SLAB', 'FEWEST_STEPS', 'SEARCH_STEPS', 'MOST_STATES', 'check_options', 'States', 'fit_states',
            'states_from_steps']
 
-# %% ../../nbs/12_populations/19_states.ipynb #9a398349
+# %% ../../nbs/12_populations/19_states.ipynb #1a8962ef
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -28,6 +28,7 @@ from .design import Design, make_design
 from .estimates import StateEstimates, estimate
 from .fitting import adapt, fit_model, moved_to, without_needless_flaws
 from .likelihood import LOWEST_ALPHA, Assumptions
+from .meaning import are_bound
 from .notes import assumptions, cautions
 from .parameters import split
 from .selection import MOST_CHOSEN, SpreadTest, choose_states, tried, try_spread, without_false_flaws
@@ -66,7 +67,7 @@ def check_options(n_states: Any, focal_depth: Any, alpha: Any, switching: Any, m
         ):
             raise InputError(f"{name} must be {meaning}, not {value!r}.")
 
-# %% ../../nbs/12_populations/19_states.ipynb #3fedf691
+# %% ../../nbs/12_populations/19_states.ipynb #43ac5507
 class States:
     "What `fit_states` returns. Intervals are central and hold 90%. Costly parts are computed on first use."
 
@@ -143,7 +144,7 @@ class States:
             own = adapt(self._fit, make_design(steps.sample(SEARCH_STEPS), like=design))
             parts = split(own.vector, self.n_states)
             prior = replace(prior, noise=parts.noise, shutter=parts.shutter[0])
-        return refinement.refine(result, prior, design)
+        return refinement.refine(result, prior, design, are_bound(self._fit))
 
     @cached_property
     def result(self) -> Result:

@@ -166,7 +166,7 @@ class Result:
         "The curves of `msd`. Options: `ax`."
         return report.plot_msd(self.msd(max_lag, per_track), self.units.names, **options)
 
-# %% ../../nbs/10_results/17_result.ipynb #a18abc16
+# %% ../../nbs/10_results/17_result.ipynb #c55d6022
 def load_result(folder: str | Path) -> Result:
     "Read back what `Result.save` or the command line wrote."
     tables, experiment, summary = read_result(folder)
@@ -186,7 +186,7 @@ def _summary(result: Result) -> dict[str, Any]:
         "experiments": [experiment_id(source, result.settings)],
         "counts": {
             "movies": len(source.movies),
-            "analysed_tracks": result.tracks[estimates].notna().any(axis=1).sum(),
+            "analysed_tracks": result.tracks.filter(regex="^(D|alpha|p_)").notna().any(axis=1).sum(),
             **{name: len(getattr(result, name)) for name in ("tracks", "segments", "points")},
             **{f"points_with_{name}": points[name].count() for name in estimates},
         },
