@@ -15,7 +15,7 @@ from ..core.errors import InputError
 from .steps import opens_step
 from ..tracks import Tracks
 
-# %% ../../nbs/05_experiment/02_bounds.ipynb #8d6bd22f
+# %% ../../nbs/05_experiment/02_bounds.ipynb #39690b30
 def check_camera(tracks: Tracks, error: ArrayLike | None, exposure: float | None) -> tuple[Floats | None, float | None]:
     "The user's camera arguments as an error for each axis and an exposure time."
     length, time = tracks.units.length, tracks.units.time
@@ -23,7 +23,8 @@ def check_camera(tracks: Tracks, error: ArrayLike | None, exposure: float | None
         meaning = f"one number in {length}, or one for each of {', '.join(tracks.axes)}"
         error = _numbers(error, "localization_error", tracks.dim, meaning)
         if ratio := too_large(tracks, error):
-            in_nm = f", that is {error.max() / 1000:g} for {error.max():g} nm" * (length == "µm" and error.max() >= 1)
+            could_be_nm = length == "µm" and error.max() >= 1
+            in_nm = f", that is {error.max() / 1000:g} for {error.max():g} nm" if could_be_nm else ""
             raise InputError(
                 f"localization_error={error.max():g} is ruled out by the tracks: noise alone would make steps "
                 f"{ratio:,.0f} times as long as the shortest of them. Give it in {length}{in_nm}, or leave it out."

@@ -15,7 +15,7 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 from .artefacts import Artefacts
 
-# %% ../../nbs/05_experiment/07_camera.ipynb #ff3f360d
+# %% ../../nbs/05_experiment/07_camera.ipynb #f3ee5984
 Z_90 = 1.6448536  # A central 90% interval reaches this many standard errors to each side.
 ENDS = ("", "_low", "_high")  # of the columns of an interval
 SEPARABLE = 0.4  # The widest interval on the exposure that still tells blur from noise.
@@ -51,6 +51,11 @@ class Camera:
         both = self.error_source == self.exposure_source == "estimated"
         return not both or bool(self.covariance.any() and self.exposure.high - self.exposure.low < SEPARABLE)
 
+    @property
+    def median_over_rms(self) -> float:
+        "Where molecules differ, their median error is below the root mean square."
+        return float(np.exp(-(np.nan_to_num(self.artefacts.error_spread) ** 2)))
+
     @classmethod
     def restore(cls, stored: Mapping[str, Any]) -> "Camera":
         "The camera that `asdict` and JSON made this of."
@@ -60,7 +65,8 @@ class Camera:
 
     def row(self, axes: tuple[str, ...], dt: float) -> dict[str, Any]:
         "This movie's row of `Result.camera`."
-        levels = {f"error_{axis}": np.sqrt(self.variance)[:, i] for i, axis in enumerate(axes)}
+        errors = np.sqrt(self.variance) * (1 if self.error_source == "given" else self.median_over_rms)
+        levels = {f"error_{axis}": errors[:, i] for i, axis in enumerate(axes)}
         levels["exposure"] = np.multiply(self.exposure, dt)
         values = {name + end: v for name, level in levels.items() for end, v in zip(ENDS, level, strict=True)}
         sources = {"error_source": self.error_source, "exposure_source": self.exposure_source}

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['NOISE_COST', 'EXPOSURE_COST', 'RESCALING_COST', 'FILE_TOLERANCE', 'USUAL_SPREAD', 'LAW_TOLERANCE', 'FREEDOM_COSTS',
-           'TRACE', 'ENOUGH_GAIN', 'SPREAD_RANGE', 'SLOPE_RANGE', 'MOST_NODES', 'UNUSED_SHAPE',
+           'TRACE', 'ENOUGH_GAIN', 'SPREAD_RANGE', 'SLOPE_RANGE', 'BROWNIAN_SPREAD_RANGE', 'MOST_NODES', 'UNUSED_SHAPE',
            'FEWEST_STEPS_FOR_SHAPES', 'SLIGHT_SPREAD', 'N_DRAWS', 'AT_EACH_END', 'Known', 'log_prior', 'freedom_cost',
            'Candidate', 'maximize', 'best_parameters', 'CameraFit', 'fit_camera']
 
@@ -58,9 +58,10 @@ def freedom_cost(at: Parameters) -> float:
     taken = {"shapes": at.shapes.any(), "unequal errors": len(at.law) > 0, "trace": traces}
     return float(sum(FREEDOM_COSTS[name] * count for name, count in taken.items()))
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #b0558fe1
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #b0454755
 ENOUGH_GAIN = 0.004  # The search stops when a step gains less than this.
 SPREAD_RANGE, SLOPE_RANGE = (0.02, 1.6), (-2.5, 1.5)
+BROWNIAN_SPREAD_RANGE = (0.02, 0.5)  # Without shapes, larger errors would stand in for corrals and strays.
 
 
 class Candidate(NamedTuple):
@@ -92,7 +93,9 @@ def maximize(mixture: Mixture, known: Known, start: Parameters, iterations: int 
         return -(value + prior) / n, -gradient / (n * stretch)
 
     limits = [(0, largest) if known.variance is None else (code, code) for code in codes] + [known.exposure]
-    limits += [SPREAD_RANGE, SLOPE_RANGE, SLOPE_RANGE][: len(start.law)]
+    limits += [SPREAD_RANGE if start.shapes.any() else BROWNIAN_SPREAD_RANGE, SLOPE_RANGE, SLOPE_RANGE][
+        : len(start.law)
+    ]
     limits += [(sizes.min() - 10, largest)] * len(start.nodes) + [(-np.inf, np.inf)] * start.roots.size
     theta, bounds = stretch * np.concatenate(parts), Bounds(*stretch * np.array(limits).T)
     gain = ENOUGH_GAIN * (1 if known.variance is None else 25) / n  # with the error known, there is no long ridge
@@ -100,7 +103,7 @@ def maximize(mixture: Mixture, known: Known, start: Parameters, iterations: int 
     best = minimize(cost, theta, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return Candidate(unpack(best.x), -best.fun * n - freedom_cost(unpack(best.x)))
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #32a2ef46
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #5dfe91da
 MOST_NODES, UNUSED_SHAPE = 24, 0.02
 FEWEST_STEPS_FOR_SHAPES = 50
 
@@ -149,6 +152,9 @@ def best_parameters(mixture: Mixture, known: Known, anomalous: bool) -> Paramete
     brownian = max(fits, key=lambda fit: fit.objective).at
     if anomalous and mixture.n_steps[mixture.lengths > 2].sum() >= FEWEST_STEPS_FOR_SHAPES:
         fits.append(_with_shapes(mixture, known, start._replace(law=brownian.law)))
+        # Coming from little noise, the shapes can take the errors' differences for their own.
+        if len(brownian.law) and fits[-1].at.law[0] < SLIGHT_SPREAD < brownian.law[0]:
+            fits.append(_with_shapes(mixture, known, brownian._replace(roots=start.roots)))
     best = max(fits, key=lambda fit: fit.objective)
 
     simpler = _without_traces(known, best.at, has_file)

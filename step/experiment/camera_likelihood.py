@@ -38,9 +38,8 @@ class Table(NamedTuple):
     by_exposure: Floats  # its derivative
     offsets: Floats  # [lengths, levels, motions]: the log likelihood of a piece with no power
 
-# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #0aaf5aa3
-# A piece this long can tell a shape from noise. A shorter one must gain this much from a shape that
-# resembles noise, and a long one half of it.
+# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #c30f0c6f
+# A piece this long can tell a shape from noise. A shorter one must gain this much from a shape that resembles noise.
 LONG_PIECE, NOISE_LIKE_COST = 16, 1.0
 
 
@@ -62,7 +61,7 @@ class Mixture:
         self.n_axes = np.tile(member.sum(0), self.lengths.sum())[:, None, None]
         self.noise = np.concatenate([np.kron(noise_spectrum(length)[:, None], np.eye(n_groups)) for length in power])
         self.spectra = np.concatenate([motion_spectra(length).repeat(n_groups, 1) for length in power], 1)
-        self.handicap = NOISE_LIKE_COST * np.outer(np.where(self.lengths < LONG_PIECE, 1, 0.5), NOISE_LIKE)
+        self.handicap = NOISE_LIKE_COST * np.outer(self.lengths < LONG_PIECE, NOISE_LIKE)
 
     def levels(self, law: Floats) -> tuple[Floats, Floats]:
         "The levels of error under this law, and each piece's log weights."

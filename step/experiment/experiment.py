@@ -91,7 +91,7 @@ class Experiment:
             rows, tracks = view(self.tracks, slice(*ends))
             yield replace(self, source=tracks, measured=None, positions=self.positions[rows])
 
-# %% ../../nbs/05_experiment/30_experiment.ipynb #6466a714
+# %% ../../nbs/05_experiment/30_experiment.ipynb #d169172a
 def prepare(
     source: Tracks,
     localization_error: ArrayLike | None = None,  # a deviation in the tracks' length unit, or one per axis
@@ -139,7 +139,10 @@ def _camera_notes(cameras: list[Camera]) -> Iterator[str]:
             "that. Give exposure or localization_error to settle it."
         )
     with_file = [camera for camera in cameras if camera.error_source == "file"]
-    factors = [np.sqrt(np.nanmean(camera.variance.best / np.exp(camera.medians[0]))) for camera in with_file]
+    factors = [
+        np.sqrt(np.nanmean(camera.variance.best / np.exp(camera.medians[0]))) * camera.median_over_rms
+        for camera in with_file
+    ]
     if off := [factor for factor in factors if not 1 / RESCALED < factor < RESCALED]:
         yield f"The steps call for errors {np.median(off):.2g} times the file's{where(off)}, so those were rescaled."
     if found := [camera for camera in cameras if camera.smoothed]:

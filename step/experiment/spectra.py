@@ -64,7 +64,7 @@ def cut_pieces(
             rows[length], power[length] = members[order], modes[order]
     return Pieces(rows, power, stride)
 
-# %% ../../nbs/05_experiment/03_spectra.ipynb #94a030fc
+# %% ../../nbs/05_experiment/03_spectra.ipynb #2e4d1311
 BLOCK = 4  # steps
 
 
@@ -76,7 +76,7 @@ def _sine_basis(length: int) -> Floats:
 
 def _even_sample(positions: Floats, first: Ints, length: int, share: float) -> Ints:
     size = sum(((positions[first + span] - positions[first]) ** 2).sum(1) for span in (1, length))
-    return np.asarray(first[np.argsort(size)[np.arange(0.5 / share, len(first), 1 / share).astype(int)]])
+    return np.asarray(first[np.argsort(size)[((np.arange(round(share * len(first))) + 0.4) / share).astype(int)]])
 
 
 def _is_steady(steps: Floats) -> Flags:

@@ -60,7 +60,7 @@ def slowest_first(fit: Fit) -> Fit:
     vector = _with_states(fit.vector, K, fit.model, np.argsort(split(fit.vector, K).size).tolist())
     return replace(fit, vector=vector)
 
-# %% ../../nbs/12_populations/07_fitting.ipynb #e810b707
+# %% ../../nbs/12_populations/07_fitting.ipynb #e83b73c9
 def split_guess(model: Model, fewer: Fit) -> Floats:
     K, guesses = fewer.model.n_states, []
     for state in range(K):
@@ -79,11 +79,22 @@ def split_guess(model: Model, fewer: Fit) -> Floats:
     return max(guesses, key=model.log_likelihood)
 
 
+def _rough_fit(model: Model, guess: Floats) -> Fit:
+    "Switches at any time and switches between frames are two peaks of the likelihood, so the other one is looked at."
+    fit, (blend,) = maximize(model, guess, ROUGH), model.indices("blend")
+    if blend in model.free:
+        other = fit.vector.copy()
+        other[blend] = 0 if other[blend] > model.centre[blend] / 2 else model.highest[blend]
+        if model.log_likelihood(other) > fit.log_likelihood + 1:
+            fit = maximize(model, other, ROUGH)
+    return slowest_first(fit)
+
+
 def candidate_fits(design: Design, n_states: int, fewer: Fit | None, assumed: Assumptions) -> list[Fit]:
     "The fit from each start, the best first."
     model = Model(design, n_states, assumed)
     guesses = [first_guess(model)] + ([split_guess(model, fewer)] if fewer else [])
-    return sorted((slowest_first(maximize(model, guess, ROUGH)) for guess in guesses), key=lambda fit: -fit.value)
+    return sorted((_rough_fit(model, guess) for guess in guesses), key=lambda fit: -fit.value)
 
 
 def fit_model(
@@ -95,7 +106,7 @@ def fit_model(
     "The best population of `n_states`."
     return candidate_fits(design, n_states, fewer, assumed)[0]
 
-# %% ../../nbs/12_populations/07_fitting.ipynb #35ad3e77
+# %% ../../nbs/12_populations/07_fitting.ipynb #8ba4f302
 FLAWS_COST, SURELY_FLAWED = 7, 0.05  # in log likelihood; a share of wrong links
 
 
@@ -107,7 +118,7 @@ def wrong_share(fit: Fit) -> float:
 def without_flaws(fit: Fit) -> Fit:
     "The same states, fitted with no wrong links, strays or uneven steps."
     model = Model(fit.model.design, fit.model.n_states, fit.model.assumed._replace(flaws=False))
-    return slowest_first(maximize(model, fit.vector, ROUGH))
+    return _rough_fit(model, fit.vector)
 
 
 def without_needless_flaws(fit: Fit) -> Fit:

@@ -133,7 +133,7 @@ class Spread:
             )
             yield rows, total + float(best.sum(dtype=float)), posterior, renewed
 
-# %% ../../nbs/12_populations/11_spread.ipynb #99e3b645
+# %% ../../nbs/12_populations/11_spread.ipynb #2bdb6a1d
 def _shares(counts: Floats) -> Floats:
     return np.asarray(counts / counts.sum(axis=-1, keepdims=True))
 
@@ -152,7 +152,7 @@ def from_fit(fit: Fit, deviations: Floats | tuple[float, float]) -> Spread:
         deviations[:K, 1] = SHARP[1]
     rates = np.full((K + 1, K + 1), 0.02)
     rates[:K, :K] = np.exp(parts.rate)
-    wrong = (np.exp(parts.wrong[:2]) + np.exp(parts.stray[0])) * fit.model.flaws + 1e-4
+    wrong = np.exp(parts.wrong[:2]) * fit.model.flaws + 1e-4
     rates[:K, K] = wrong[0]
     rates[np.diag_indices(K)] = 0.1 * deviations[:K, 0] ** 3
     return Spread(

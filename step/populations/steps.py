@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['FilmedSteps', 'cut_tracks', 'filmed_steps']
 
-# %% ../../nbs/12_populations/00_steps.ipynb #c970d3b5
+# %% ../../nbs/12_populations/00_steps.ipynb #4d7a7140
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..core.arrays import Flags, Floats, ages
 from ..core.errors import InputError
-from ..experiment.calibration import fitted_camera, molecule_factors
+from ..experiment.calibration import fitted_camera, molecule_factors, stated_camera
 from ..experiment.camera import Z_90
 from ..experiment.experiment import Experiment
 from ..experiment.search_radius import MOST_BEYOND
@@ -54,7 +54,7 @@ def cut_tracks(first: Flags, longest: int) -> Flags:
     "The first steps of the pieces, when tracks are cut every `longest` steps."
     return np.asarray(ages(first) % longest == 0)
 
-# %% ../../nbs/12_populations/00_steps.ipynb #455ff115
+# %% ../../nbs/12_populations/00_steps.ipynb #023891e8
 def filmed_steps(
     experiment: Experiment,
     max_step: float | None = None,  # the search radius, if the user knows it
@@ -62,10 +62,11 @@ def filmed_steps(
     "The steps of an experiment."
     cameras, factors = [], []
     for (rows, tracks), camera in zip(each_movie(experiment.tracks), experiment.cameras, strict=True):
-        if not camera.anomalous and not (
-            camera.exposure_source == camera.error_source == "given" and not camera.variance.best.any()
-        ):
-            camera = fitted_camera(tracks, experiment.positions[rows], camera)
+        if not camera.anomalous:
+            error = np.sqrt(camera.variance.best) if camera.error_source == "given" else None
+            camera = stated_camera(tracks, error, camera.exposure.best if camera.exposure_source == "given" else None)
+            is_exact = error is not None and not error.any() and camera.exposure_source == "given"
+            camera = camera if is_exact else fitted_camera(tracks, experiment.positions[rows], camera)
         cameras.append(camera)
         factors.append(np.repeat(molecule_factors(tracks, experiment.positions[rows], camera), tracks.lengths))
     steps, tracks, movie = experiment.steps, experiment.tracks, experiment.movie[experiment.steps.row]

@@ -67,7 +67,7 @@ def lay_out(
         {"n_points": lengths, "n_segments": n_segments} | spread(posterior.tracks, tracks.usable, 1) | {"note": notes},
     )
 
-# %% ../../nbs/10_results/06_tables.ipynb #ca726447
+# %% ../../nbs/10_results/06_tables.ipynb #c81ad560
 def _gathered(columns: Columns, index: Ints, empty: Ints, short: Ints) -> Columns:
     gathered = {}
     for name, values in columns.items():
@@ -93,11 +93,10 @@ def _labelled(columns: Columns) -> Columns:
 
 
 def observations(experiment: Experiment) -> Observations:
-    "The experiment's arrays, as the compiled loops take them."
+    "The experiment's arrays, as the compiled loops take them. The errors are medians over molecules."
     positions, frames = np.array(experiment.positions, order="C"), np.array(experiment.tracks.frames)
     artefacts, cameras = [camera.artefacts for camera in experiment.cameras], experiment.cameras
-    # The networks are told the median error, which is below the root mean square where molecules differ.
-    medians = experiment.per_point(np.exp(-(np.nan_to_num([found.error_spread for found in artefacts]) ** 2)))
+    medians = experiment.per_point([camera.median_over_rms for camera in cameras])
     errors, exposure = np.sqrt(experiment.variances) * medians[:, None], [camera.exposure.best for camera in cameras]
     return Observations(positions, frames, errors, experiment.per_point(exposure), experiment.per_point(artefacts))
 

@@ -56,7 +56,7 @@ def test_camera_values_reach_saved_results(tmp_path):
 @pytest.mark.parametrize("option", [{"dt": 0.02}, {"pixel_size": 0.16}])
 def test_a_calibration_that_cannot_reach_a_result_is_refused(option):
     with pytest.raises(step.InputError, match="cannot reach"):
-        compare([step.analyze(tracks(0))], [tracks(1)], **option)
+        compare([step.analyze(tracks(0, pixel_size=0.5))], [tracks(1, pixel_size=0.5)], **option)
 
 
 def test_warnings_on_quality_reach_every_summary():
