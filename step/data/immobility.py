@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import Flags, Floats
 
-# %% ../../nbs/01_data/09_immobility.ipynb #da3e3f18
+# %% ../../nbs/01_data/09_immobility.ipynb #59c5e378
 # Both are in localisation errors. Larger steps stand out of the noise from one frame to the next.
 IMMOBILE_STEP = 0.75
-# A path of this reach covers about the width of the spot that was localised.
+# Within this reach, the localisations still form one blob and no trail.
 IMMOBILE_REACH = 2.5
 # A brief pause between other motion has no time to show that it leads nowhere, so it must be stiller.
 BRIEF_PAUSE, PAUSED_STEP = 20, 0.4  # frames, errors

@@ -12,9 +12,9 @@ from numba import njit
 
 from ..core.arrays import Flags, Floats, Ints
 
-# %% ../../nbs/05_experiment/20_outliers.ipynb #5076a7b4
+# %% ../../nbs/05_experiment/20_outliers.ipynb #a819ea25
 SURROUNDINGS = 5  # steps; their median survives the two steps of a stray
-CALM_ABOVE = 16.0  # about one clean step in 2,000 scores higher
+CALM_ABOVE = 16.0  # about one clean 2D step in 4,000 scores higher
 HIGHEST_SCORE = 1e6
 
 
@@ -85,8 +85,8 @@ def _kept(score: float) -> float:
     "The share of an outlier's length that is left."
     return float(max(CALM_ABOVE / score, score**-0.5))
 
-# %% ../../nbs/05_experiment/20_outliers.ipynb #e8abf935
-# By dimension, the scores that about one clean point or step in 10,000 exceeds.
+# %% ../../nbs/05_experiment/20_outliers.ipynb #aa058f1d
+# By dimension, scores that under one clean point or step in 10,000 exceeds.
 SUSPECT_STRAY, SUSPECT_JUMP = (40.0, 14.0, 10.0), (150.0, 25.0, 14.0)
 FASTEST_SHARE = 0.12  # surroundings count as at least this share of the calmed track's largest median of five
 
