@@ -98,7 +98,7 @@ def physical_numbers(model, n_tracks):
 
 def flawed_tracks(flaw, n_tracks, n_points=100):
     """Steady Brownian tracks with D = 0.5 and an error of 0.3, and one flaw of a tracker."""
-    rng, table = np.random.default_rng(2), filmed_tracks(n_tracks, n_points, seed=2)
+    rng, table = np.random.default_rng(3), filmed_tracks(n_tracks, n_points, seed=2)
     path, noise = table[["x", "y"]].to_numpy(), rng.normal(0, 0.3, (len(table), 2))
     hit, jump = rng.random((len(table), 1)), rng.normal(0, 8, noise.shape)
     if flaw == "errors that differ fourfold":

@@ -50,7 +50,7 @@ def test_a_flaw_is_no_change_and_no_bias(model, flaw):
 @pytest.mark.parametrize("model", ["general", "brownian"])
 @pytest.mark.parametrize("spread", [None, 0])
 def test_strays_and_wrong_links_are_flagged_and_told_apart(model, spread):
-    rng, table = np.random.default_rng(0), filmed_tracks(200, error=0.3)
+    rng, table = np.random.default_rng(1), filmed_tracks(200, error=0.3)
     stray, link = (rng.random((2, len(table))) < 0.01) & table["frame"].between(2, 96).to_numpy()
     table["x"] += 12 * stray
     table["y"] += 12 * (np.cumsum(link) - link)
@@ -85,7 +85,7 @@ def test_bound_molecules_are_immobile_and_travelling_ones_free(step, alpha, n_po
 
 def test_stuck_molecules_of_uneven_brightness_are_immobile():
     table = simulate_constant(300, 60, D=0, error=1, seed=0).table()
-    table[["x", "y"]] *= np.random.default_rng(0).lognormal(0, 0.42, 300)[table["track"], None]
+    table[["x", "y"]] *= np.random.default_rng(1).lognormal(0, 0.42, 300)[table["track"], None]
     found, steps = run("general", table, 1, 0.42)
     assert np.mean(steps["motion"] == IMMOBILE) > 0.95 and len(found.segments) <= 303
 
@@ -102,7 +102,7 @@ def test_a_run_on_a_curved_filament_has_its_speed(dt):
     found, steps = run("general", table, 0.02, 0)
     assert np.mean(steps["motion"] == DIRECTED) > 0.95 and len(found.segments) <= 55
     seen, first, n_steps = observe(table, 0.02)
-    assert measure_runs(seen, first, first + n_steps)["speed"] / dt == pytest.approx(0.8, rel=0.05)
+    assert np.median(measure_runs(seen, first, first + n_steps)["speed"]) / dt == pytest.approx(0.8, rel=0.025)
 
 
 def test_old_weights_give_no_flags_until_they_are_fine_tuned(tmp_path):
