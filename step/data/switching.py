@@ -6,7 +6,7 @@
 __all__ = ['IMMOBILE', 'CONFINED', 'FREE', 'DIRECTED', 'STILL_STEPS', 'JIGGLING_STEPS', 'TIGHTEST_CORRAL', 'ALPHA_CONTRAST',
            'TURNS', 'OFTEN', 'LAG_WEIGHTS', 'Stretches', 'log_uniform', 'draw_stretches']
 
-# %% ../../nbs/01_data/11_switching.ipynb #24bb252a
+# %% ../../nbs/01_data/11_switching.ipynb #968bdca6
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Flags, Floats, Ints
-from .immobility import IMMOBILE_STEP
+from .immobility import IMMOBILE_STEP, largest_step
 from .priors import Prior
 
 # %% ../../nbs/01_data/11_switching.ipynb #5ea759ed
@@ -99,7 +99,7 @@ def _draw_geometry(prior: Prior, shape: tuple[int, int], rng: np.random.Generato
     weave = turn * rng.uniform(-1, 2, shape).clip(0)
     return {"turn": turn, "weave": weave, "anisotropy": np.broadcast_to(anisotropy[:, None], shape)}
 
-# %% ../../nbs/01_data/11_switching.ipynb #760811cb
+# %% ../../nbs/01_data/11_switching.ipynb #a7469adf
 def draw_stretches(prior: Prior, n_frames: Ints, error: Floats, rng: np.random.Generator) -> Stretches:
     "Cut tracks of `n_frames` intervals into stretches. `error` is each track's localisation error."
     n = len(n_frames)
@@ -123,6 +123,8 @@ def draw_stretches(prior: Prior, n_frames: Ints, error: Floats, rng: np.random.G
     visits = {name: np.take_along_axis(values, state * (length > 0), 1) for name, values in states.items()}
     hidden = _switches_unseen(visits, length, error[:, None], prior.min_evidence)
     length[hidden] = np.where(np.arange(most) == 0, end[hidden], 0)
+    jiggles = (visits["motion"] == IMMOBILE) & (visits["deviation"] > STILL_STEPS[1] * error[:, None]) & (length < end)
+    visits["deviation"][jiggles] *= largest_step(length[jiggles]) / IMMOBILE_STEP  # so that these pauses stay immobile
     return Stretches(np.nonzero(length)[0], length[length > 0], **{name: v[length > 0] for name, v in visits.items()})
 
 # %% ../../nbs/01_data/11_switching.ipynb #7a1c6829

@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..data.priors import PRIORS
 from .loop import train
 
-# %% ../../nbs/07_training/14_recipes.ipynb #9907430e
+# %% ../../nbs/07_training/14_recipes.ipynb #4b7f6d4b
 # Each round starts from the weights of the one before.
 RECIPES: dict[str, list[dict[str, Any]]] = {
     "brownian": [
@@ -25,7 +25,7 @@ RECIPES: dict[str, list[dict[str, Any]]] = {
         {"steps": 64_000, "width": 48, "hidden": 80, "lr": 2e-3},
         {"steps": 5000, "lr": 4e-4, "points": 16_384, "seed": 1},
         {"steps": 10_000, "lr": 1.2e-3, "points": 16_384, "seed": 2},
-        {"steps": 21_000, "lr": 1e-3, "points": 16_384, "seed": 3},
+        {"steps": 19_500, "lr": 1e-3, "points": 16_384, "seed": 3},
     ],
     "anomalous": [
         {"steps": 40_000, "width": 48, "hidden": 96, "lr": 2e-3},

@@ -118,7 +118,7 @@ def test_a_curved_run_follows_its_circle():
 
 @pytest.mark.parametrize(
     ("step", "alpha", "n_points", "immobile"),
-    [(0, 1, 500, True), (0.45, 1, 30, True), (0.7, 0.5, 200, True), (0.5, 1, 1000, False), (1, 1, 20, False)],
+    [(0, 1, 500, True), (0.45, 1, 30, True), (0.7, 0.5, 200, True), (0.5, 1, 1000, False), (1.2, 1, 10, False)],
 )
 def test_immobile_means_small_steps_that_lead_nowhere(step, alpha, n_points, immobile):
     table = simulate_constant(200, n_points, D=step**2 / 2, alpha=alpha, error=1, seed=0).table()
