@@ -185,6 +185,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                'step/data/immobility.py'),
                                       'step.data.immobility.is_immobile': ( '01_data/immobility.html#is_immobile',
                                                                             'step/data/immobility.py'),
+                                      'step.data.immobility.largest_step': ( '01_data/immobility.html#largest_step',
+                                                                             'step/data/immobility.py'),
                                       'step.data.immobility.upper_error': ( '01_data/immobility.html#upper_error',
                                                                             'step/data/immobility.py')},
             'step.data.loaders': { 'step.data.loaders._Pairs': ('01_data/loaders.html#_pairs', 'step/data/loaders.py'),
