@@ -6,7 +6,7 @@
 __all__ = ['MOST_UNDESCRIBED', 'VERY_BROAD', 'MOST_IN_VERY_BROAD', 'BOUND_STEP', 'BRIEF_PAUSE', 'BALLISTIC', 'refine',
            'without_states', 'Description']
 
-# %% ../../nbs/12_populations/15_refinement.ipynb #fa205aab
+# %% ../../nbs/12_populations/15_refinement.ipynb #5a34873a
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ import numpy as np
 from ..core.arrays import Flags, Floats, Singles
 from ..data.immobility import IMMOBILE_REACH, is_immobile
 from ..experiment.camera import ENDS
+from ..experiment.steps import segment_means, segment_scatter
 from .classes import may_be_confined, reweighted
 from .decoding import decode, quantiles
 from .design import Design
@@ -24,7 +25,7 @@ from ..results.posterior import Columns, Posterior, choose
 from ..results.result import Result
 from ..results.tables import ESTIMATORS, build_tables, lay_out
 
-# %% ../../nbs/12_populations/15_refinement.ipynb #f6f23a67
+# %% ../../nbs/12_populations/15_refinement.ipynb #6472a6e2
 def refine(
     result: Result,
     spread: Spread,  # the population
@@ -38,7 +39,11 @@ def refine(
     starts = opened & (steps.first | ~design.steps.first)  # a very long track is read in pieces
     by_segment = Description(*(field[..., (np.cumsum(opened) - 1)[starts]] for field in by_segment))
 
-    stays = _reach(design, starts) <= IMMOBILE_REACH * error  # a noisy track that travels is not immobile
+    # A noisy track that travels is not immobile. A wrong link is no travel.
+    scatter = segment_scatter(steps.delta * (wrong_link < 0.5)[:, None], starts)
+    stays = (
+        scatter - segment_means(design.steps.noise.mean(axis=1), starts) <= (IMMOBILE_REACH * error * design.unit) ** 2
+    )
     by_segment = by_segment._replace(immobile=by_segment.immobile * stays)
     by_step = by_step._replace(immobile=by_step.immobile * stays[np.cumsum(starts) - 1])
     classes = _network_classes(network.steps, spread, design, by_step, opened)
@@ -46,7 +51,7 @@ def refine(
     chosen, whole = network, np.bincount(steps.track[starts]) == 1
     if refined.any():
         by_point = _columns(by_step, spread, design, design.steps.dt, classes) | {"p_change": p_change}
-        averaged = {name: _means(chance, starts) for name, chance in classes.items()}
+        averaged = {name: segment_means(chance, starts) for name, chance in classes.items()}
         segments = _columns(by_segment, spread, design, design.steps.dt[starts], averaged)
         # The estimates for a track as a whole are refined where the track is one segment.
         tracks = {name: np.where(whole, segments[name][steps.first[starts]], v) for name, v in network.tracks.items()}
@@ -54,7 +59,7 @@ def refine(
 
     estimator = np.where(refined, ESTIMATORS.index("population"), ESTIMATORS.index("network"))
     chosen.steps.update(_state(by_step.states), wrong_link=wrong_link, estimator=estimator[steps.track])
-    chosen.segments.update(_state(_means(by_step.states, chosen.starts)))
+    chosen.segments.update(_state(segment_means(by_step.states, chosen.starts)))
     chosen.segments.update(estimator=estimator[steps.track[chosen.starts]])
     chosen.tracks.update(estimator=np.where(whole, estimator, ESTIMATORS.index("network")))
     note = "The population gives `state`. The estimates are the network's, which describes these tracks better."
@@ -71,7 +76,7 @@ def without_states(result: Result) -> Result:
     layout = lay_out(result.experiment, replace(posterior, segments=posterior.segments | empty), result.tracks["note"])
     return Result(*build_tables(result.experiment, [layout]), result.experiment, result.settings, result.notes)
 
-# %% ../../nbs/12_populations/15_refinement.ipynb #66181073
+# %% ../../nbs/12_populations/15_refinement.ipynb #7818ed89
 MOST_UNDESCRIBED = 0.2  # of the steps, in tracks with a corral or a run
 VERY_BROAD = 1.0  # the variance of ln D within a state
 MOST_IN_VERY_BROAD = 0.9  # of the steps
@@ -86,7 +91,7 @@ def _population_is_better(
 ) -> Flags:
     track, undescribed = np.cumsum(first) - 1, np.zeros(first.sum(), bool)
     if classes:
-        corral_or_run = _means(classes["confined"] + classes["directed"], network.starts) > 0.5
+        corral_or_run = segment_means(classes["confined"] + classes["directed"], network.starts) > 0.5
         undescribed[track[network.starts][corral_or_run]] = True
     is_prior = (
         "D" in network.steps
@@ -171,7 +176,7 @@ def _decode(
     p_change, wrong_link, starts = map(np.concatenate, chances)
     return by_step, by_segment, p_change, wrong_link, starts
 
-# %% ../../nbs/12_populations/15_refinement.ipynb #d4216b5d
+# %% ../../nbs/12_populations/15_refinement.ipynb #79f2abf3
 def _columns(described: Description, spread: Spread, design: Design, dt: Floats, classes: Columns) -> Columns:
     _, alpha, _ = described.alpha
     D = np.maximum(np.exp(described.size) - spread.resolution, 0.004 * spread.resolution)
@@ -184,19 +189,6 @@ def _columns(described: Description, spread: Spread, design: Design, dt: Floats,
         columns |= {"p_immobile": described.immobile, "p_confined": rest * confined}
         columns |= {"p_free": rest * (1 - confined - run).clip(min=0), "p_directed": described.ballistic + rest * run}
     return columns
-
-
-def _means(values: Floats, starts: Flags) -> Floats:
-    "Along the last axis, over each segment."
-    first = np.flatnonzero(starts)
-    return np.asarray(np.add.reduceat(values, first, axis=-1) / np.diff(first, append=len(starts)))
-
-
-def _reach(design: Design, starts: Flags) -> Floats:
-    "Each segment's root mean square distance from its centre along one axis, less the noise, in the design's unit."
-    path = np.cumsum(design.steps.delta.T, axis=1)
-    path -= _means(path, starts)[:, np.cumsum(starts) - 1]
-    return np.sqrt(_means((path**2 - design.steps.noise.T).mean(axis=0), starts).clip(min=0)) / design.unit
 
 
 def _state(chances: Floats) -> Columns:
