@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CHANGE_PRICE', 'best_path', 'quantiles', 'Decoded', 'decode', 'with_persistence']
 
-# %% ../../nbs/12_populations/13_decoding.ipynb #73fcf96a
+# %% ../../nbs/12_populations/13_decoding.ipynb #debf7ed5
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -18,7 +18,7 @@ from ..models.segments import find_changes
 from .densities import log_densities
 from .design import Design
 from .renewal import AGES
-from .spread import Spread
+from .spread import Spread, density_table, new_tally, posteriors
 
 # %% ../../nbs/12_populations/13_decoding.ipynb #28d9ad8f
 CHANGE_PRICE = 1.05  # So a visit needs three steps to pay for its two changes.
@@ -62,7 +62,7 @@ def quantiles(posterior: Singles, values: Floats, cells: Floats) -> Floats:
             out[which, row] = max(place, out[which - 1, row]) if which else place
     return out
 
-# %% ../../nbs/12_populations/13_decoding.ipynb #8ec15125
+# %% ../../nbs/12_populations/13_decoding.ipynb #04f6b6d7
 @dataclass(frozen=True)
 class Decoded:
     "Some whole tracks."
@@ -106,10 +106,10 @@ def _pool_visits(
         )
     return np.concatenate(evidence)
 
-
+# %% ../../nbs/12_populations/13_decoding.ipynb #bf07f358
 def decode(spread: Spread, design: Design) -> Iterator[Decoded]:
-    table = spread.table(design)
-    for rows, _, posterior, renewed in spread.posteriors(design, spread.new_tally(design), size=2048):
+    table = density_table(spread, design)
+    for rows, _, posterior, renewed in posteriors(spread, design, new_tally(spread, design), size=2048):
         first = design.steps.first[rows]
         # A wrong link says nothing about the state, so it joins a neighbour.
         path = best_path(

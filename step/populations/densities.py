@@ -60,7 +60,7 @@ def log_uniform(radius: float, dim: int) -> float:
     "The log density of a wrong link, which lands anywhere within the linking radius."
     return math.lgamma(dim / 2 + 1) - dim * math.log(math.sqrt(math.pi) * radius)
 
-# %% ../../nbs/12_populations/02_densities.ipynb #fde34ce9
+# %% ../../nbs/12_populations/02_densities.ipynb #82442156
 @njit(cache=True)
 def steady_predictors(covariances: Floats) -> Floats:
     "Predictors `[contexts, (MEMORY + 1) × motions, groups, :]` after 0, 1, … steps of the same motion."
@@ -105,7 +105,7 @@ def coefficients(predictors: Floats, contexts: Contexts) -> Floats:
             out[c, -1, e] -= math.log(within_radius(variance, contexts.radius[c], dim))
     return out
 
-
+# %% ../../nbs/12_populations/02_densities.ipynb #d0799da0
 def log_densities(table: NDArray[Any], products: NDArray[Any], context: Ints) -> NDArray[Any]:
     "The log density of each step under each column of its context's coefficients."
     return np.asarray(

@@ -61,7 +61,7 @@ class Design:
         runs = [self.offsets[start : stop + 1] for start, stop in zip(edges[:-1], edges[1:], strict=True)]
         return [(run - run[0], slice(run[0], run[-1])) for run in runs]
 
-# %% ../../nbs/12_populations/01_design.ipynb #f93ee0b3
+# %% ../../nbs/12_populations/01_design.ipynb #ab7294fb
 def _codes(*keys: Floats | Ints | Flags) -> Ints:
     "Numbers from 0 for the distinct combinations of the keys."
     code = np.zeros(len(keys[0]), np.int64)
@@ -82,7 +82,7 @@ def _noise_levels(noise: Floats, width: Floats) -> Floats:
         return noise
     return np.asarray(np.round(np.log(noise / noise.mean() + 1e-30).clip(-3, 3) / width))
 
-
+# %% ../../nbs/12_populations/01_design.ipynb #9babc0fd
 def _relative_noise(noise: Floats, error: Floats) -> Floats:
     "Movies' estimated error variances over their mean. Differences that chance explains are shrunk away."
     mean, error = noise.mean(), np.minimum(error, 1e3 * noise.mean())
@@ -100,7 +100,7 @@ def _axis_groups(steps: FilmedSteps) -> Ints:
         alike[2, :2] = False
     return np.unique(alike.argmax(axis=1), return_inverse=True)[1]
 
-
+# %% ../../nbs/12_populations/01_design.ipynb #672d6c5a
 def _products(delta: Floats, memory: Ints, group: Ints) -> Floats:
     past = [np.roll(delta, back, axis=0) * (memory >= back)[:, None] for back in range(MEMORY + 1)]
     pairs = [(near, far) for near in range(MEMORY + 1) for far in range(near, MEMORY + 1)]

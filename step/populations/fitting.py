@@ -106,7 +106,7 @@ def fit_model(
     "The best population of `n_states`."
     return candidate_fits(design, n_states, fewer, assumed)[0]
 
-# %% ../../nbs/12_populations/07_fitting.ipynb #8ba4f302
+# %% ../../nbs/12_populations/07_fitting.ipynb #25cce269
 FLAWS_COST, SURELY_FLAWED = 7, 0.05  # in log likelihood; a share of wrong links
 
 
@@ -128,7 +128,7 @@ def without_needless_flaws(fit: Fit) -> Fit:
     plain = without_flaws(fit)
     return plain if plain.log_likelihood > fit.log_likelihood - FLAWS_COST else fit
 
-
+# %% ../../nbs/12_populations/07_fitting.ipynb #3f776d84
 def with_fixed(model: Model, indices: Ints) -> Model:
     "The model with these parameters held where they are."
     held = copy(model)

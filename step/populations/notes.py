@@ -13,7 +13,7 @@ import numpy as np
 from ..core.text import counted
 from .estimates import StateEstimates
 
-# %% ../../nbs/12_populations/19_notes.ipynb #f3cf066d
+# %% ../../nbs/12_populations/19_notes.ipynb #7e58d1f5
 FEW_STEPS = 300  # for each state
 
 
@@ -44,7 +44,8 @@ def cautions(
         lag = max(misfits, key=misfits.__getitem__)
         yield (
             f"Over {counted(lag, 'frame')}, molecules cover other distances than these states predict: the two "
-            f"distributions differ by {misfits[lag]:.0%}. Drift, flow or confinement can do that, and the check of fit shows how."
+            f"distributions differ by {misfits[lag]:.0%}. Drift, flow or confinement can do that. The figure "
+            "of the check of fit shows where."
         )
     if is_broad:
         yield "Molecules differ within a state, so its D and alpha are averages. The spectrum shows the spread."
@@ -54,7 +55,10 @@ def assumptions(found: StateEstimates, focal_depth: float | None) -> Iterator[st
     "What the numbers take for granted."
     assumed = found.fit.model.assumed
     if focal_depth is None:
-        yield "Fractions assume motion within the focal plane, as on a membrane. Give focal_depth if molecules can leave it."
+        yield (
+            "Fractions assume motion within the focal plane, as on a membrane. "
+            "Give focal_depth if molecules can leave it."
+        )
     if assumed.alpha is not None:
         yield f"Alpha was held at {assumed.alpha:g} in every state."
     if not assumed.switching:

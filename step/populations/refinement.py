@@ -6,20 +6,20 @@
 __all__ = ['MOST_UNDESCRIBED', 'VERY_BROAD', 'MOST_IN_VERY_BROAD', 'BOUND_STEP', 'BRIEF_PAUSE', 'BALLISTIC', 'refine',
            'without_states', 'Description']
 
-# %% ../../nbs/12_populations/15_refinement.ipynb #5a34873a
+# %% ../../nbs/12_populations/15_refinement.ipynb #ca74ae3b
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Flags, Floats, Singles
-from ..data.immobility import IMMOBILE_REACH, is_immobile
+from ..data.immobility import IMMOBILE_REACH, IMMOBILE_STEP, is_immobile
 from ..experiment.camera import ENDS
 from ..experiment.steps import segment_means, segment_scatter
 from .classes import may_be_confined, reweighted
 from .decoding import decode, quantiles
 from .design import Design
-from .meaning import upper_error
+from .meaning import NOISE_ALPHA, upper_error
 from .spread import Spread, stretched, unstretched
 from ..results.posterior import Columns, Posterior, choose
 from ..results.result import Result
@@ -118,8 +118,8 @@ def _network_classes(
     total = np.maximum(confined + run, 1)
     return {"confined": confined / total, "directed": run / total}
 
-# %% ../../nbs/12_populations/15_refinement.ipynb #b381a82d
-BOUND_STEP = 2  # errors
+# %% ../../nbs/12_populations/15_refinement.ipynb #8e5d126d
+BOUND_STEP = 2  # errors; where these are estimated, some of a bound state's step may really be error
 BRIEF_PAUSE = 20  # frames
 BALLISTIC = 1.9  # From this α on, motion counts as directed.
 
@@ -134,15 +134,17 @@ class Description(NamedTuple):
     states: Floats  # the chance of each
 
 
-def _node_traits(spread: Spread, bound: Flags, error: float) -> tuple[Singles, ...]:
+def _node_traits(spread: Spread, design: Design, bound: Flags, error: float) -> tuple[Singles, ...]:
     "How far each node is immobile, is ballistic, and belongs to each state."
     nodes, K = spread.nodes, spread.n_states
     (size, alpha), state = nodes.values.T, np.repeat(np.arange(K + 1), np.diff(nodes.edges))
     step, pause = np.sqrt(2 * (np.exp(size) - spread.resolution).clip(min=0)), 1 / spread.hazard[state, -1]
     # A bound state is immobile as a whole, unless it is so broad that it also holds molecules that move.
-    is_bound = np.append(bound & ~_is_very_broad(spread)[:K], False)[state] & (step < BOUND_STEP * error)
+    largest = (BOUND_STEP if design.contexts.noise_fitted.any() else IMMOBILE_STEP) * error
+    is_bound = np.append(bound & ~_is_very_broad(spread)[:K], False)[state] & (step < largest)
+    leads_nowhere = (pause >= BRIEF_PAUSE) | np.append(spread.mean[:K, 1] < stretched(NOISE_ALPHA), False)[state]
     hidden = is_immobile(step, 0, error, pause)
-    immobile = (is_bound & (pause >= BRIEF_PAUSE)) | np.where(
+    immobile = (is_bound & leads_nowhere) | np.where(
         (np.bincount(state, nodes.weight * hidden) > 0.5)[state], step < error, hidden
     )
     ballistic = ((alpha - stretched(BALLISTIC)) / nodes.cells[:, 1] + 0.5).clip(0, 1) * ~immobile
@@ -154,7 +156,7 @@ def _decode(
     spread: Spread, design: Design, bound: Flags, error: float
 ) -> tuple[Description, Description, Floats, Floats, Flags]:
     "The steps and the segments; each step's chance of a change and of a wrong link; which steps start a segment."
-    nodes, traits, blocks = spread.nodes, _node_traits(spread, bound, error), []
+    nodes, traits, blocks = spread.nodes, _node_traits(spread, design, bound, error), []
     unknown = np.where(np.arange(len(nodes.weight)) < nodes.edges[-2], nodes.weight / spread.n_states, 0)
 
     def describe(posterior: Singles) -> Description:

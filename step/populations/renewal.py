@@ -14,7 +14,7 @@ from numba import njit
 from ..core.arrays import Floats, Ints, Singles
 from .design import MEMORY
 
-# %% ../../nbs/12_populations/10_renewal.ipynb #9ad2c385
+# %% ../../nbs/12_populations/10_renewal.ipynb #17f8669d
 AGES = MEMORY + 1
 LOWEST_LOG = -32.0  # Densities this far below a step's best count as equal, which keeps products from underflowing.
 _TINY = np.float32(1e-16)
@@ -45,7 +45,7 @@ def _dot(left: Singles, right: Singles) -> float:
         total += left[i] * right[i]
     return total  # type: ignore[return-value]
 
-
+# %% ../../nbs/12_populations/10_renewal.ipynb #45bff015
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _forward(
     chain: Renewal, densities: Singles, memory: Ints, context: Ints, opening: Floats, forward: Singles, mass: Floats
@@ -82,7 +82,7 @@ def _forward(
         total += np.log(whole)
     return total
 
-
+# %% ../../nbs/12_populations/10_renewal.ipynb #8ab0ea39
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _backward(
     chain: Renewal,
@@ -139,7 +139,7 @@ def _backward(
         first[k] = posterior[0, chain.edges[k] : chain.edges[k + 1]].sum()
     return first
 
-
+# %% ../../nbs/12_populations/10_renewal.ipynb #bde1c8b6
 @njit(cache=True)
 def sweep_stretches(
     chain: Renewal,

@@ -240,7 +240,7 @@ class States:
         "Observed distances at several lags, against the model's."
         return report.plot_fit_check(self.fit_check, self.units.names, ax=ax)
 
-# %% ../../nbs/12_populations/19_states.ipynb #2f54dcec
+# %% ../../nbs/12_populations/19_states.ipynb #2990c65b
 def fit_states(
     result: Result | Tracks | str | Path | Sequence[Any],  # from `analyze`, saved, or only read; several are pooled
     *,
@@ -260,7 +260,7 @@ def fit_states(
     states._source = source
     return states
 
-
+# %% ../../nbs/12_populations/19_states.ipynb #d3a0440e
 def states_from_steps(
     steps: FilmedSteps, n_steps: int, pool: Pool, n_states: int | None, assumed: Assumptions, progress: bool
 ) -> States:

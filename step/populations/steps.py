@@ -54,7 +54,7 @@ def cut_tracks(first: Flags, longest: int) -> Flags:
     "The first steps of the pieces, when tracks are cut every `longest` steps."
     return np.asarray(ages(first) % longest == 0)
 
-# %% ../../nbs/12_populations/00_steps.ipynb #023891e8
+# %% ../../nbs/12_populations/00_steps.ipynb #6ce308c9
 def filmed_steps(
     experiment: Experiment,
     max_step: float | None = None,  # the search radius, if the user knows it
@@ -91,7 +91,7 @@ def filmed_steps(
         crowd=np.log(crowd[image[steps.row + 1]]),
     )
 
-
+# %% ../../nbs/12_populations/00_steps.ipynb #4d939faa
 def _radii(experiment: Experiment, max_step: float | None) -> Floats:
     "Some trackers search further across a gap, so the radius holds for such steps only if they keep to it."
     steps, movie = find_steps(experiment.tracks), experiment.movie[experiment.steps.row]
@@ -102,8 +102,9 @@ def _radii(experiment: Experiment, max_step: float | None) -> Floats:
     )
     if max_step is not None and beyond[~is_longer].sum() > MOST_BEYOND * len(steps) + 2:
         raise InputError(
-            f"max_step={max_step:g} is not the tracker's search radius: {beyond.mean():.0%} of the steps are longer, up to "
-            f"{steps.lengths.max():.3g} {experiment.tracks.units.length}. Correct it, or cut the tracks with Tracks.cut."
+            f"max_step={max_step:g} is not the tracker's search radius: {beyond.mean():.0%} of the steps are "
+            f"longer, up to {steps.lengths.max():.3g} {experiment.tracks.units.length}. Correct it, or cut the tracks "
+            "with Tracks.cut."
         )
     kind = 2 * movie + is_longer
     ignored = np.bincount(kind, beyond) > MOST_BEYOND * np.bincount(kind)
