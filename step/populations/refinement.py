@@ -25,7 +25,7 @@ from ..results.posterior import Columns, Posterior, choose
 from ..results.result import Result
 from ..results.tables import ESTIMATORS, build_tables, lay_out
 
-# %% ../../nbs/12_populations/15_refinement.ipynb #6472a6e2
+# %% ../../nbs/12_populations/15_refinement.ipynb #74ab690e
 def refine(
     result: Result,
     spread: Spread,  # the population
@@ -39,8 +39,8 @@ def refine(
     starts = opened & (steps.first | ~design.steps.first)  # a very long track is read in pieces
     by_segment = Description(*(field[..., (np.cumsum(opened) - 1)[starts]] for field in by_segment))
 
-    # A noisy track that travels is not immobile. A wrong link is no travel.
-    scatter = segment_scatter(steps.delta * (wrong_link < 0.5)[:, None], starts)
+    # A noisy track that travels is not immobile. A wrong link is no travel, nor is a hop in another state.
+    scatter = segment_scatter(steps.delta * ((wrong_link < 0.5) & (by_step.immobile > 0.5))[:, None], starts)
     stays = (
         scatter - segment_means(design.steps.noise.mean(axis=1), starts) <= (IMMOBILE_REACH * error * design.unit) ** 2
     )

@@ -87,11 +87,11 @@ def test_an_argument_wins_over_the_files_errors_which_win_over_an_estimate():
     assert from_file.points["D"].median() == pytest.approx(0.5, rel=0.1) and given.points["D"].median() > 0.65
 
 
-def test_errors_that_the_steps_rule_out_are_set_aside():
+def test_errors_that_the_steps_rule_out_are_rescaled():
     table = simulate_constant(100, D=0, error=0.1, seed=0).table()
     right, overstated = (analyze(table.assign(x_err=error, y_err=error)) for error in (0.1, 0.2))
     assert right.camera["error_source"][0] == "file"
-    assert overstated.camera["error_x"][0] == pytest.approx(0.1, rel=0.05) and "not used" in " ".join(overstated.notes)
+    assert overstated.camera["error_x"][0] == pytest.approx(0.1, rel=0.05) and "rescaled" in " ".join(overstated.notes)
 
 
 def test_tracks_kept_at_every_fifth_frame():

@@ -8,21 +8,23 @@ import step
 from step.data import simulate_population
 
 TRUTH = {"D": [0.1, 4], "fraction": [0.4, 0.6], "dwell_time": [1 / 6, 1 / 4]}
-CAMERAS = {"given": {"localization_error": 0.03, "exposure": 0.005}, "estimated": {}}
+# What `prepare` and `fit_states` are told.
+KNOWN = {
+    "camera": ({"localization_error": 0.03, "exposure": 0.005}, {}),
+    "alpha": ({}, {"alpha": 1}),
+    "nothing": ({}, {}),
+}
 
 
-@pytest.fixture(scope="module", params=CAMERAS)
+@pytest.fixture(scope="module", params=KNOWN)
 def tables(request):
     """The states of 30 repeats of one experiment."""
-    found = []
+    found, (camera, options) = [], KNOWN[request.param]
     for seed in range(30):
         table = simulate_population(TRUTH["D"], rates=[[0, 6], [4, 0]], n_points=4000, exposure=0.005, seed=seed)
-        experiment = step.experiment.prepare(step.read_tracks(table, dt=0.01), **CAMERAS[request.param])
-        found.append(
-            step.fit_states(experiment, n_states=2, progress=False).table.assign(
-                **{"true_" + k: v for k, v in TRUTH.items()}
-            )
-        )
+        experiment = step.experiment.prepare(step.read_tracks(table, dt=0.01), **camera)
+        states = step.fit_states(experiment, n_states=2, progress=False, **options)
+        found.append(states.table.assign(known=request.param, **{"true_" + k: v for k, v in TRUTH.items()}))
     return pd.concat(found)
 
 
@@ -35,8 +37,10 @@ def test_intervals_hold_the_truth(tables, name):
 @pytest.mark.parametrize("name", TRUTH)
 def test_intervals_are_not_much_wider_than_the_scatter_between_repeats(tables, name):
     # The slow D trades off against an estimated camera, so its interval allows for more than its value shows.
+    # With α free as well, so does the fast one: no number of repeats would tell blur from α.
+    widest = 3 if name == "D" and tables["known"].iloc[0] == "nothing" else 2
     for _, state in tables.query("state == 1" if name == "D" else "state >= 0").groupby("state"):
-        assert (state[f"{name}_high"] - state[f"{name}_low"]).median() < 2 * (2 * 1.645 * state[name].std())
+        assert (state[f"{name}_high"] - state[f"{name}_low"]).median() < widest * (2 * 1.645 * state[name].std())
 
 
 def test_the_slow_states_D_is_unbiased(tables):

@@ -1,0 +1,122 @@
+"""What trackers really export must give no invented state and no false change."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import step
+from benchmarks import artefacts
+from benchmarks.theory import filmed_tracks
+from step.data import simulate_population
+
+
+def fit(table, **options):
+    return step.fit_states(step.read_tracks(table, dt=0.01), progress=False, **options)
+
+
+@pytest.mark.parametrize(("name", "with_errors"), [("stuck", True), ("nucleus", False), ("membrane", True)])
+def test_filmed_scenes(reference, name, with_errors):
+    found = artefacts.scene(name, with_errors)
+    assert found["states"] == found["true states"] and found["bound D"] <= 0.03
+    assert found["immobile"] >= 0.8 and found["immobile, refined"] >= 0.8
+    if name != "stuck":
+        assert abs(found["fraction error"]) <= 0.05 and abs(found["free D error"]) <= 0.08
+        assert found["free alpha"] == pytest.approx(1, abs=0.1)
+    if name != "membrane":
+        assert found["false changes"] <= 0.2
+
+
+def test_a_real_cell_has_few_states_and_bound_molecules_are_not_free(reference):
+    found = artefacts.cell(4)
+    assert found["states"] <= 3 and found["sound"] and found["still but free"] <= 0.2 and found["overlap"]
+
+
+@pytest.mark.parametrize("in_file", [None, 0.5, 1.4])
+def test_errors_that_differ_make_no_state(in_file):
+    table = fit(artefacts.uneven_errors(20, in_file)).table
+    assert table["label"].tolist() == ["bound", "free"]
+    assert table["D"][1] == pytest.approx(2, rel=0.08) and table["fraction"][0] == pytest.approx(0.4, abs=0.03)
+
+
+@pytest.mark.parametrize("flaw", artefacts.FLAWS)
+def test_a_flaw_makes_no_state_and_no_change(flaw):
+    found = artefacts.flaw_figures(flaw, seed=1)
+    assert found["states"] == 1 and found["false changes"] <= 0.3
+    assert abs(found["D error, network"]) <= 0.12 and abs(found["D error, state"]) <= 0.12
+
+
+def test_strays_and_wrong_links_are_told_apart():
+    table = filmed_tracks(60, 40, error=0.3)
+    stray, jump = table["frame"] == 10, table["frame"] == 25
+    table["x"] += np.where(table["track"] % 4 == 0, 15 * stray + 15 * (table["frame"] > 25), 0)
+    points, hit = step.analyze(table, progress=False).points, table["track"] % 4 == 0
+    assert (points["stray"][hit & stray] > 0.5).all() and (points["wrong_link"][hit & jump] > 0.5).all()
+    assert (points.loc[~hit, ["stray", "wrong_link"]] > 0.5).to_numpy().mean() < 0.002
+
+
+def test_interpolated_points_count_as_gaps_also_after_saving(tmp_path):
+    result = step.analyze(artefacts.flawed("10% interpolated", 60), progress=False)
+    assert len(result.points) == 3600 and "interpolated" in " ".join(result.notes)
+    again = step.load(result.save(tmp_path, html=False))
+    assert len(again.experiment.steps.delta) == len(result.experiment.steps.delta) < 0.93 * 3540
+    tables = [step.fit_states(source, n_states=1, progress=False).table for source in (result, again)]
+    pd.testing.assert_frame_equal(*tables, rtol=1e-3)
+
+
+def test_smoothed_tracks_get_no_alpha():
+    table = filmed_tracks(100, 60, error=0.3)
+    table[["x", "y"]] = table.groupby("track")[["x", "y"]].transform(lambda x: x.rolling(3, center=True).mean())
+    result = step.analyze(table.dropna(), progress=False)
+    assert result.points["alpha"].isna().all() and "smoothed" in " ".join(result.notes + result.warnings)
+    assert step.fit_states(result, n_states=1, progress=False).table["alpha"].isna().all()
+
+
+def test_a_file_may_give_the_error_of_one_axis_only():
+    table = filmed_tracks(300, dim=3, error=[0.4, 0.4, 1.2]).assign(z_err=1.2)
+    camera = step.analyze(table, exposure=0, progress=False).camera.iloc[0]
+    assert camera[["error_x", "error_z"]].tolist() == pytest.approx([0.4, 1.2], rel=0.12)
+
+
+@pytest.fixture(scope="module")
+def clipped():
+    """D = 5, as a tracker with a search radius of 0.6 µm leaves it."""
+    table = simulate_population([5], [1], n_points=20_000, exposure=0, seed=0)
+    broken = np.hypot(*table.groupby("track")[["x", "y"]].diff().fillna(9).to_numpy().T) > 0.6
+    return table.assign(track=broken.cumsum())
+
+
+@pytest.mark.parametrize("n_long_steps", [0, 1, 10])
+def test_a_few_long_steps_do_not_hide_the_search_radius(clipped, n_long_steps):
+    table = clipped.copy()
+    ends = table.index[table.duplicated("track") & ~table.duplicated("track", keep="last")]
+    table.loc[ends[:n_long_steps], "x"] += 3
+    assert fit(table, n_states=1, alpha=1).table["D"][0] == pytest.approx(5, rel=0.08)
+
+
+def test_a_given_search_radius_is_used_and_recorded(clipped):
+    states = fit(clipped, n_states=1, alpha=1, max_step=0.6)
+    assert states.table["D"][0] == pytest.approx(5, rel=0.05) and states.summary["max_step"] == 0.6
+
+
+def test_alpha_and_switching_can_be_fixed():
+    states = fit(simulate_population([0.01, 3], [0.3, 0.7], n_points=8000, seed=0), alpha=1, switching=False)
+    assert states.table["alpha"].tolist() == pytest.approx([1, 1]) and (states.rates["rate"] == 0).all()
+    assert states.table["fraction"][0] == pytest.approx(0.3, abs=0.05)
+
+
+def test_a_rate_without_support_has_an_interval_from_zero():
+    states = fit(simulate_population([0.01, 3], [0.3, 0.7], n_points=8000, seed=0), n_states=2)
+    assert (states.rates["rate_low"] == 0).all() and np.isinf(states.table["dwell_time_high"]).all()
+
+
+def test_brief_stays_in_a_trap_are_immobile():
+    table = simulate_population([0, 20], rates=[[0, 20], [10, 0]], n_points=8000, exposure=0, seed=0)
+    result = step.analyze(table, dt=0.01, localization_error=0.03, exposure=0, progress=False)
+    segments = step.fit_states(result, n_states=2, progress=False).result.segments
+    assert (segments.query("state == 0")["motion"] == "immobile").mean() > 0.85
+
+
+@pytest.mark.parametrize("options", [{"alpha": 0}, {"alpha": "1"}, {"switching": "no"}, {"max_step": -1}])
+def test_arguments_that_cannot_be_meant_are_refused(clipped, options):
+    with pytest.raises(step.InputError, match=next(iter(options))):
+        fit(clipped, **options)
