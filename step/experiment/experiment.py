@@ -91,7 +91,7 @@ class Experiment:
             rows, tracks = view(self.tracks, slice(*ends))
             yield replace(self, source=tracks, measured=None, positions=self.positions[rows])
 
-# %% ../../nbs/05_experiment/30_experiment.ipynb #d169172a
+# %% ../../nbs/05_experiment/30_experiment.ipynb #2e51a64e
 def prepare(
     source: Tracks,
     localization_error: ArrayLike | None = None,  # a deviation in the tracks' length unit, or one per axis
@@ -125,7 +125,7 @@ def prepare(
     }
     return Experiment(source, measured, positions, cameras, curve, settings, [*notes, *_camera_notes(cameras)])
 
-
+# %% ../../nbs/05_experiment/30_experiment.ipynb #ddb47030
 RESCALED = 1.25  # A file's errors that are off by more than this factor get a note.
 
 

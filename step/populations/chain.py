@@ -90,10 +90,10 @@ def build_graph(
     table, states = np.array(arcs, np.uint32).T.copy(), np.array([node.state for node in nodes], np.uint32)
     return Graph(np.array(leaving, np.uint32), table[0], table[1], table[2:] * np.uint32(not bare), states)
 
-# %% ../../nbs/12_populations/03_chain.ipynb #7c8e8b0e
+# %% ../../nbs/12_populations/03_chain.ipynb #f10fc75a
 _NEGLIGIBLE = 1e-14
 
-
+# %% ../../nbs/12_populations/03_chain.ipynb #61d3a95a
 @njit(cache=True, fastmath=True, error_model="numpy")
 def sweep(
     graph: Graph,

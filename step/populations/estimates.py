@@ -24,7 +24,7 @@ from .optimiser import Fit, maximize, newton_step
 from .parameters import split
 from .uncertainty import Local, Quantities, look_around, quantities
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #d514c471
+# %% ../../nbs/12_populations/09_estimates.ipynb #96189538
 OPEN_ALPHA = 0.25  # a standard error beyond which α says nothing
 
 
@@ -77,7 +77,7 @@ def estimate(
     open_alpha = not_fitted | (error.parts.alpha > OPEN_ALPHA)
     return StateEstimates(fit, table, rates, wrong_links, sure, open_alpha, list(dict.fromkeys(reasons)))
 
-
+# %% ../../nbs/12_populations/09_estimates.ipynb #d4c96f92
 def _alike(table: pd.DataFrame) -> Iterator[str]:
     "Two states are alike if the D and the α of each lie within the intervals of the other."
     within = np.ones((len(table),) * 2, bool)

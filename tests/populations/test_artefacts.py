@@ -57,7 +57,7 @@ def test_strays_and_wrong_links_are_told_apart():
 def test_interpolated_points_count_as_gaps_also_after_saving(tmp_path):
     result = step.analyze(artefacts.flawed("10% interpolated", 60), progress=False)
     assert len(result.points) == 3600 and "interpolated" in " ".join(result.notes)
-    again = step.load(result.save(tmp_path, html=False))
+    again = step.load_result(result.save(tmp_path, html=False))
     assert len(again.experiment.steps.delta) == len(result.experiment.steps.delta) < 0.93 * 3540
     tables = [step.fit_states(source, n_states=1, progress=False).table for source in (result, again)]
     pd.testing.assert_frame_equal(*tables, rtol=1e-3)
@@ -67,7 +67,7 @@ def test_smoothed_tracks_get_no_alpha():
     table = filmed_tracks(100, 60, error=0.3)
     table[["x", "y"]] = table.groupby("track")[["x", "y"]].transform(lambda x: x.rolling(3, center=True).mean())
     result = step.analyze(table.dropna(), progress=False)
-    assert result.points["alpha"].isna().all() and "smoothed" in " ".join(result.notes + result.warnings)
+    assert result.points["alpha"].isna().all() and "smoothed" in " ".join(result.notes + result.summary["warnings"])
     assert step.fit_states(result, n_states=1, progress=False).table["alpha"].isna().all()
 
 
