@@ -1187,6 +1187,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                       'step/populations/steps.py'),
                                         'step.populations.steps.FilmedSteps.sample': ( '12_populations/steps.html#filmedsteps.sample',
                                                                                        'step/populations/steps.py'),
+                                        'step.populations.steps.FilmedSteps.within_radius': ( '12_populations/steps.html#filmedsteps.within_radius',
+                                                                                              'step/populations/steps.py'),
                                         'step.populations.steps._radii': ('12_populations/steps.html#_radii', 'step/populations/steps.py'),
                                         'step.populations.steps.cut_tracks': ( '12_populations/steps.html#cut_tracks',
                                                                                'step/populations/steps.py'),

@@ -44,7 +44,7 @@ def experiment_of(item: Any) -> Experiment:
     source = open_source(item)
     return source.experiment if isinstance(source, Result) else source
 
-# %% ../../nbs/12_populations/18_sources.ipynb #c2be5299
+# %% ../../nbs/12_populations/18_sources.ipynb #0d9f9138
 MOST_STEPS = 1_000_000  # A fit takes a random sample of whole tracks from more.
 
 
@@ -83,7 +83,7 @@ class Pool:
         self.ids.append(experiment_id(experiment.source, experiment.settings))
         self.smoothed |= any(camera.smoothed for camera in experiment.cameras)
         self.findings += experiment.findings.items()
-        return self.checked_steps(experiment)
+        return self.checked_steps(experiment).within_radius()
 
     def gather(self, items: Iterable[Any], limit: int = MOST_STEPS) -> tuple[FilmedSteps, int]:
         "An even sample of the sources' steps, and how many they have in all."

@@ -18,7 +18,7 @@ from ..experiment.experiment import Experiment
 from ..experiment.search_radius import MOST_BEYOND
 from ..experiment.steps import Steps, each_movie, find_steps
 
-# %% ../../nbs/12_populations/00_steps.ipynb #fee64f62
+# %% ../../nbs/12_populations/00_steps.ipynb #e18e4961
 @dataclass(frozen=True)
 class FilmedSteps(Steps):
     "`Steps`, with the camera of each."
@@ -27,7 +27,7 @@ class FilmedSteps(Steps):
     typical_noise: Floats  # [steps, dim], the variance of the localisation error in its movie
     noise_error: Floats  # standard error of that, and 0 where it was given
     noise_factor: Floats  # [steps, dim], the mean variance at its two ends over the movie's
-    radius: Floats  # the search radius that held it, or infinity
+    radius: Floats  # the search radius that held it: infinity if none is known, and 0 if the step broke it
     shutter: Floats  # exposure, as a share of the frame time
     shutter_known: Flags
     crowd: Floats  # log of the number of points in the frame where it lands
@@ -40,6 +40,11 @@ class FilmedSteps(Steps):
     def cut(self, longest: int) -> "FilmedSteps":
         "The same steps, in tracks of at most `longest`."
         return replace(self, first=cut_tracks(self.first, longest))
+
+    def within_radius(self) -> "FilmedSteps":
+        "Without the steps that the tracker cannot have linked. They say nothing of how often it links wrongly."
+        broke = self.radius == 0
+        return replace(self, first=self.first | np.roll(broke, 1)).take(~broke) if broke.any() else self
 
     def sample(self, limit: int) -> "FilmedSteps":
         "About `limit` steps: a repeatable random choice of whole tracks, or of long pieces of very long ones."
@@ -91,7 +96,7 @@ def filmed_steps(
         crowd=np.log(crowd[image[steps.row + 1]]),
     )
 
-# %% ../../nbs/12_populations/00_steps.ipynb #4d939faa
+# %% ../../nbs/12_populations/00_steps.ipynb #81b34307
 def _radii(experiment: Experiment, max_step: float | None) -> Floats:
     "Some trackers search further across a gap, so the radius holds for such steps only if they keep to it."
     steps, movie = find_steps(experiment.tracks), experiment.movie[experiment.steps.row]
@@ -108,4 +113,4 @@ def _radii(experiment: Experiment, max_step: float | None) -> Floats:
         )
     kind = 2 * movie + is_longer
     ignored = np.bincount(kind, beyond) > MOST_BEYOND * np.bincount(kind)
-    return np.where(beyond | (ignored[kind] & is_longer), np.inf, radius)
+    return np.where(ignored[kind] & (is_longer | beyond), np.inf, np.where(beyond, 0, radius))

@@ -29,7 +29,7 @@ def test_a_result_opens_whole():
 
 
 def test_tracks_open_with_their_units_and_columns():
-    tracks = step.read_tracks(FOLDER / "result" / "source.parquet")
+    tracks = step.load_result(FOLDER / "result").source
     assert (tracks.units.length, tracks.dt[0], tracks.lengths.min() >= 4) == ("µm", 0.01, True)
     assert np.allclose(tracks.table["x_err"], 0.03)
 
