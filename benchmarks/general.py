@@ -12,7 +12,12 @@ import step
 from benchmarks.camera import camera_table, covered
 from benchmarks.reference_sets import FOLDER, markdown
 from benchmarks.theory import filmed_tracks
-from step.data import simulate, simulate_constant
+from step.data import PRIORS, simulate, simulate_constant
+from step.data.tracker import draw_flaws, run_tracker
+from step.experiment.artefacts import Artefacts
+from step.models import load_model
+from step.models.features import Observations
+from step.models.inference import predict
 
 
 def alpha_table(model, n_tracks):
@@ -46,34 +51,38 @@ def alpha_table(model, n_tracks):
     return pd.DataFrame(rows).T.rename_axis("tracks")
 
 
-def analyze_with_own_cameras(simulation, model):
-    """Each simulated track has its own errors, which go in as columns, and tracks of like exposure share a call."""
-    table, camera = simulation.table(), simulation.camera
-    for axis, errors in zip("xyz", camera.errors.T, strict=False):
-        table[f"{axis}_err"] = errors + 1e-12
-    for exposure, part in table.groupby(np.repeat(camera.exposure.round(1), camera.n_points)):
-        yield part.reset_index(drop=True), step.analyze(part, model=model, exposure=exposure, progress=False)
+def on_its_prior(network, lengths, dim, rng):
+    """The steps of flawed tracks from the prior, with the network's answer. Each track has its own camera."""
+    layout, flaws = network.architecture, draw_flaws(PRIORS["general"], len(lengths), rng)
+    simulation = simulate("general", len(lengths), lengths, dim, rng, flaws.leeway)
+    tracked, camera, table = run_tracker(simulation, flaws, rng), simulation.camera, simulation.table()
+    track, told = table["track"].to_numpy(), np.column_stack(Artefacts(**flaws.told))
+    seen = Observations(tracked.positions, camera.frames, tracked.errors, camera.exposure[track], told[track])
+    found = predict(network, seen, camera.offsets[:-1], lengths - 1)
+    steps = table.drop(camera.offsets[1:] - 1)
+    steps[["D_low", "D", "D_high"]] = np.exp(found.steps[:, layout.quantile_columns("D")])
+    steps[["alpha_low", "alpha", "alpha_high"]] = found.steps[:, layout.quantile_columns("alpha")]
+    motion = pd.Categorical.from_codes(found.steps[:, layout.class_columns].argmax(axis=1), layout.classes)
+    return steps.assign(motion=motion, starts=found.starts, dim=dim)
 
 
 def calibration(model, n_points):
     """Coverage on the model's own prior, and the share of its unchanging tracks that get split."""
-    rng, rows = np.random.default_rng(0), {}
+    rng, network, rows = np.random.default_rng(0), load_model(model), {}
     for fewest, most in ((2, 4), (5, 10), (11, 30), (31, 100), (101, 300), (301, 1000)):
-        points, split = [], []
-        for dim, share in ((1, 1 / 6), (2, 4 / 6), (3, 1 / 6)):
-            lengths = rng.integers(fewest, most + 1, int(share * min(2 * n_points / (fewest + most), 20_000)) + 1)
-            for truth, result in analyze_with_own_cameras(simulate("general", len(lengths), lengths, dim, rng), model):
-                points.append(result.points.join(truth.filter(like="true_")))
-                split.append(result.tracks["n_segments"][~truth.groupby("track")["true_change"].any().to_numpy()] > 1)
-        points = pd.concat(points)
+        n_tracks = min(2 * n_points / (fewest + most), 20_000)
+        steps = pd.concat(
+            on_its_prior(network, rng.integers(fewest, most + 1, int(share * n_tracks) + 1), dim, rng)
+            for dim, share in ((1, 1 / 6), (2, 4 / 6), (3, 1 / 6))
+        )
         # A molecule that is exactly still has no D for an interval to cover, and an immobile one has no alpha.
-        moving, mobile = points[points["true_D"] > 0], points[points["true_motion"] != "immobile"]
-        labelled = points[points["motion"] != "undetermined"]
+        moving, mobile = steps[steps["true_D"] > 0], steps[steps["true_motion"] != "immobile"]
+        tracks = steps.groupby(["dim", "track"])[["starts", "true_change"]].sum()
         rows[f"{fewest} to {most}"] = {
             "coverage of D": covered(moving, "D", moving["true_D"]),
             "coverage of alpha": covered(mobile, "alpha", mobile["true_alpha"]),
-            "motion right": (labelled["motion"].astype(str) == labelled["true_motion"].astype(str)).mean(),
-            "split without a change": pd.concat(split).mean(),
+            "motion right": (steps["motion"] == steps["true_motion"]).mean(),
+            "split without a change": (tracks["starts"][tracks["true_change"] == 0] > 1).mean(),
         }
     return pd.DataFrame(rows).T.rename_axis("points")
 
