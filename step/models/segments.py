@@ -13,7 +13,7 @@ from numba import njit
 
 from ..core.arrays import Flags, Floats, Ints, Singles
 
-# %% ../../nbs/06_models/12_segments.ipynb #49008e78
+# %% ../../nbs/06_models/12_segments.ipynb #9010ed92
 SHORTEST_SEGMENT = 2
 # Probabilities up to this are the background of a track that could hide a change anywhere.
 FAINT = 0.05
@@ -29,7 +29,7 @@ class Thresholds(NamedTuple):
 
 # By task and `Architecture.robust`. Each was chosen on simulations from that network's prior.
 THRESHOLDS = {
-    ("general", True): Thresholds(0.3, 0.55, discount=1.0),
+    ("general", True): Thresholds(0.45, 0.55, discount=1.0),
     ("brownian", True): Thresholds(0.8, 0.4),
     ("general", False): Thresholds(0.35, 0.6),
     ("brownian", False): Thresholds(0.8, 0.35),
