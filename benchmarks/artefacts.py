@@ -64,7 +64,7 @@ def uneven_errors(seed, in_file=None, n_points=30_000, error=0.03, fraction=0.4)
 
 
 def errors(quick):
-    """Two states under errors that differ. The fraction is set against the true one, so it includes the draw's own error."""
+    """Two states under errors that differ. The fraction's error includes that of the draw."""
     rows = {}
     for name, in_file in {"25% spread": None, "file, 0.5 times": 0.5, "file, 1.4 times": 1.4}.items():
         found = []
@@ -120,7 +120,7 @@ def flaws(quick):
 
 
 def error_interval(quick, n_movies=40):
-    """All tracks share one D, so error and blur trade off. The ridge is the range of errors that the data leave open."""
+    """All tracks share one D, so error and blur trade off. The ridge is the range that the data leave open."""
     rows = {}
     for exposure in (0, 0.5, 1):
         movies = (

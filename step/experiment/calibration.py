@@ -26,7 +26,7 @@ from ..tracks import Tracks
 if TYPE_CHECKING:
     from step.experiment.camera_fit import CameraFit
 
-# %% ../../nbs/05_experiment/08_calibration.ipynb #4a5c4c4f
+# %% ../../nbs/05_experiment/08_calibration.ipynb #702c4ea1
 def stated_camera(
     movie: Tracks,
     error: Floats | None,  # of each axis, if the user gave it
@@ -57,7 +57,7 @@ def fitted_camera(
     suspects = find_suspects(positions, movie.frames, linked)
     pieces = cut_pieces(positions, movie.frames, sound_steps(linked, *suspects))
     error_given, exposure_given = stated.error_source == "given", stated.exposure_source == "given"
-    has_covariate = np.isfinite(stated.medians).any(axis=1)
+    has_covariate = np.asarray(np.isfinite(stated.medians).any(axis=1))
     sources = {
         "error_source": "given" if error_given else "file" if has_covariate[0] else "estimated",
         "exposure_source": "given" if exposure_given else "estimated",

@@ -58,7 +58,7 @@ def freedom_cost(at: Parameters) -> float:
     taken = {"shapes": at.shapes.any(), "unequal errors": len(at.law) > 0, "trace": traces}
     return float(sum(FREEDOM_COSTS[name] * count for name, count in taken.items()))
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #b0454755
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #8e770cde
 ENOUGH_GAIN = 0.004  # The search stops when a step gains less than this.
 SPREAD_RANGE, SLOPE_RANGE = (0.02, 1.6), (-2.5, 1.5)
 BROWNIAN_SPREAD_RANGE = (0.02, 0.5)  # Without shapes, larger errors would stand in for corrals and strays.
@@ -74,7 +74,7 @@ class Candidate(NamedTuple):
 def maximize(mixture: Mixture, known: Known, start: Parameters, iterations: int = 120) -> Candidate:
     "The best parameters of the same kind near `start`."
     n, sizes, codes = len(mixture.sizes), np.log(mixture.sizes), np.log1p(5 * start.variance)
-    parts = [codes, [start.exposure], start.law, np.log(start.nodes), start.roots.ravel()]
+    parts = [codes, np.array([start.exposure]), start.law, np.log(start.nodes), start.roots.ravel()]
     edges, largest = np.cumsum([len(part) for part in parts]), sizes.max() + 3
     stretch = np.where(np.arange(edges[-1]) < edges[-2], np.sqrt(mixture.n_steps.sum() / n / 25), 1)
     stretch[edges[1] : edges[2]] /= 3
@@ -103,7 +103,7 @@ def maximize(mixture: Mixture, known: Known, start: Parameters, iterations: int 
     best = minimize(cost, theta, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return Candidate(unpack(best.x), -best.fun * n - freedom_cost(unpack(best.x)))
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #5dfe91da
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #b8f297ac
 MOST_NODES, UNUSED_SHAPE = 24, 0.02
 FEWEST_STEPS_FOR_SHAPES = 50
 
@@ -157,7 +157,7 @@ def best_parameters(mixture: Mixture, known: Known, anomalous: bool) -> Paramete
             fits.append(_with_shapes(mixture, known, brownian._replace(roots=start.roots)))
     best = max(fits, key=lambda fit: fit.objective)
 
-    simpler = _without_traces(known, best.at, has_file)
+    simpler = _without_traces(known, best.at, bool(has_file))
     return best.at if simpler is None else max(best, maximize(mixture, *simpler), key=lambda fit: fit.objective).at
 
 # %% ../../nbs/05_experiment/06_camera_fit.ipynb #359c11f3

@@ -13,7 +13,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..tracks import Tracks, brightness
 
-# %% ../../nbs/05_experiment/04_error_model.ipynb #b45be3de
+# %% ../../nbs/05_experiment/04_error_model.ipynb #7273de16
 LARGEST_COVARIATE = 3  # A spot over twenty times as dim as usual tells no more than that.
 FEWEST_VALID = 0.5  # A covariate is used if this share of a movie's points has it.
 
@@ -39,7 +39,8 @@ def centred(logs: Floats, medians: Floats) -> Floats:
     "Covariates less their medians. An axis that has none follows the other axes, and a point that has none is typical."
     relative = (logs - medians).clip(-LARGEST_COVARIATE, LARGEST_COVARIATE)
     known, values = np.isfinite(relative), np.nan_to_num(relative)
-    return np.where(known, values, values.sum(-1, keepdims=True) / known.sum(-1, keepdims=True).clip(min=1))
+    mean = values.sum(-1, keepdims=True) / known.sum(-1, keepdims=True).clip(min=1)
+    return np.asarray(np.where(known, values, mean))
 
 # %% ../../nbs/05_experiment/04_error_model.ipynb #965e6e30
 LEVELS = np.linspace(-2.4, 2.4, 9)  # in standard deviations

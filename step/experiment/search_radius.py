@@ -13,7 +13,7 @@ from ..core.arrays import Floats
 from .steps import find_steps
 from ..tracks import Tracks
 
-# %% ../../nbs/05_experiment/09_search_radius.ipynb #b823e369
+# %% ../../nbs/05_experiment/09_search_radius.ipynb #53abdd24
 TAILS = (50, 100, 200, 400)  # how many steps below a candidate are fitted
 MOST_BEYOND, MOST_CANDIDATES = 0.02, 200  # steps that may lie beyond the radius: their share, and their number
 SURELY_LESS = 0.95  # An estimate nearer than this to a known cut is that cut.
@@ -26,7 +26,7 @@ def search_radius(lengths: Floats) -> float:
     squares = np.sort(lengths[lengths > 0] ** 2)[::-1]
     n_candidates = min(int(MOST_BEYOND * len(squares)) + 1, MOST_CANDIDATES)
     tails = [n for n in TAILS if n <= max(len(squares) / 12, min(len(squares) / 3, 100))]
-    evidence = np.max([_evidence(squares, n_candidates, n) for n in tails] or [[0]], axis=0)
+    evidence = np.max([_evidence(squares, n_candidates, n) for n in tails] or [np.zeros(1)], axis=0)
     return float(np.sqrt(squares[evidence.argmax()])) if evidence.max() > CLEAR_CLIFF else np.inf
 
 

@@ -92,7 +92,7 @@ def diffusion(model: Model, size: Floats) -> Floats:
     "D in the user's units."
     return np.asarray((np.exp(size) - model.resolution).clip(min=0) * model.design.unit**2 / model.design.dt)
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #4725fc0d
+# %% ../../nbs/12_populations/09_estimates.ipynb #2e10cf30
 SETTLED, ATTEMPTS = 0.2, 4  # the gain in log posterior that may be left
 NORMAL_WITHIN, NORMAL_COST = 3, 6  # standard errors; the log posterior that holding one α may cost
 
@@ -106,7 +106,7 @@ def _settle(fit: Fit, focal_depth: float | None) -> tuple[Fit, Local]:
     for attempts_left in reversed(range(ATTEMPTS)):
         local = look_around(fit, focal_depth)
         step = newton_step(fit.model, fit.vector, local.point.gradient, local.curvature)
-        if (settled := abs(step @ local.point.gradient) < SETTLED) or not attempts_left:
+        if (settled := bool(abs(step @ local.point.gradient) < SETTLED)) or not attempts_left:
             break
         better = slowest_first(maximize(fit.model, fit.vector, 0.002, local.curvature))
         # Along a nearly flat ridge the curvature promises more than is there.
@@ -131,7 +131,7 @@ def _normal_where_possible(fit: Fit, local: Local, focal_depth: float | None) ->
     centre[alpha] = fit.vector[alpha]
     return replace(simpler, model=model, converged=fit.converged), centre
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #fe846918
+# %% ../../nbs/12_populations/09_estimates.ipynb #8fd38380
 UNSUPPORTED = 1.3  # the half width of ln(rate) that fewer than about two switches give
 FAR_BEYOND_TRACKS = 10
 
@@ -145,7 +145,7 @@ def _kinetics(model: Model, value: Quantities, half: Quantities, wrong_links: fl
     def bounds(log_rate: Floats, half_width: Floats, unmeasured: Flags, mimicked: float) -> Floats:
         rate = np.exp(log_rate) * model.assumed.switching
         low = (rate * (1 - half_width / 2) ** 2 - mimicked).clip(min=0) * ((half_width < UNSUPPORTED) & ~unmeasured)
-        return np.array([rate, low, rate * (1 + half_width / 2) ** 2]) / dt
+        return np.asarray(np.array([rate, low, rate * (1 + half_width / 2) ** 2]) / dt)
 
     rates = bounds(
         value.parts.rate[origin, target], half.parts.rate[origin, target], too_slow[origin], wrong_links / max(K - 1, 1)

@@ -22,7 +22,7 @@ from .optimiser import Fit
 from .parameters import split
 from .renewal import AGES, LOWEST_LOG, Renewal, Tally, sweep_stretches
 
-# %% ../../nbs/12_populations/11_spread.ipynb #d2f47777
+# %% ../../nbs/12_populations/11_spread.ipynb #4a59aa73
 SHARP, BROAD = (0.02, 0.02), (0.25, 0.15)  # deviations of size and α
 _COARSEST = np.array([0.3, 0.15])  # Wider cells would turn a steady track into one that hops between two of them.
 _ALPHA_RANGE, _BEND = (0.03, 3.4), 0.3
@@ -51,7 +51,7 @@ def _lattice(mean: Floats, covariance: Floats, floor: float, most: int) -> tuple
     nodes = low + (np.indices(counts).reshape(2, -1).T + 0.5) * cell
     distance = ((nodes - mean) * np.linalg.solve(covariance, (nodes - mean).T).T).sum(axis=1)
     # Whole vectors of nodes cost no more than part of one.
-    n_near = max(np.count_nonzero(distance < _FARTHEST), 1)
+    n_near = max(int(np.count_nonzero(distance < _FARTHEST)), 1)
     n_kept = _VECTOR * math.ceil(n_near / _VECTOR)
     nearest = np.argsort(distance)[:n_kept]
     weight = np.exp(-distance[nearest] / 2)

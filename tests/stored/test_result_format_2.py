@@ -1,4 +1,4 @@
-"""Results and tracks of format 2 open whole. Running this file made the examples; never make them again with newer code."""
+"""Results and tracks of format 2 open whole. Running this file made the examples; never make them again."""
 
 import json
 from pathlib import Path
