@@ -12,5 +12,7 @@ settings = parser["DEFAULT"]
 setup(
     version=settings["version"],
     install_requires=settings["requirements"].split(),
-    extras_require={extra: settings[f"{extra}_requirements"].split() for extra in ("scvae", "cluster", "test", "dev")},
+    extras_require={
+        extra: settings[f"{extra}_requirements"].split() for extra in ("scvae", "cluster", "nd2", "test", "dev")
+    },
 )

@@ -48,3 +48,4 @@ website:
           - { section: step.evaluation, contents: 14_evaluation/* }
           - { section: step.scvae, contents: 15_scvae/* }
           - { section: step.cli, contents: 16_cli/* }
+          - { section: step.movies, contents: 17_movies/* }

@@ -7,6 +7,7 @@ from . import (
     evaluation,
     experiment,
     models,
+    movies,
     populations,
     report,
     results,
@@ -16,6 +17,7 @@ from . import (
 from .analysis import analyze
 from .batch import analyze_files
 from .core import InputError
+from .movies import find_tracks, link_spots
 from .populations import States, compare, fit_states
 from .results import Result, load_result
 from .tracks import Tracks, read_tracks
@@ -35,9 +37,12 @@ __all__ = [
     "data",
     "evaluation",
     "experiment",
+    "find_tracks",
     "fit_states",
+    "link_spots",
     "load_result",
     "models",
+    "movies",
     "populations",
     "read_tracks",
     "report",

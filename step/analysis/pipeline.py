@@ -25,7 +25,7 @@ from ..results.result import Result
 from ..results.tables import Layout, build_tables, lay_out
 from ..tracks import read_tracks
 
-# %% ../../nbs/11_analysis/07_pipeline.ipynb #dcc08550
+# %% ../../nbs/11_analysis/07_pipeline.ipynb #e8016595
 def analyze(
     source: Any,  # a `Tracks`, or anything that `read_tracks` takes
     *,
@@ -33,6 +33,8 @@ def analyze(
     pixel_size: Any = None,  # µm per coordinate unit
     columns: Mapping[str, str | int | None] | None = None,  # our names to the file's, or to positions from 0
     override: bool = False,  # whether dt and pixel_size win over what the file states
+    channel: int | None = None,  # for a raw movie, which is tracked first: as in `find_tracks`
+    dark: bool | None = None,  # likewise
     model: str | Path | torch.nn.Module = "general",  # or "brownian", "anomalous", a weight file, an `XResAttn`
     localization_error: ArrayLike | None = None,  # a deviation in the result's length unit, or one per axis
     exposure: float | None = None,  # the open-shutter time, in the result's time unit; 0 means no blur
@@ -42,7 +44,16 @@ def analyze(
 ) -> Result:
     "Say how each track moves at every point. Camera values that are left out are estimated for each movie."
     network, chosen = resolve_model(model), choose_device("cpu" if device is None else device)
-    tracks = read_tracks(source, dt=dt, pixel_size=pixel_size, columns=columns, override=override)
+    tracks = read_tracks(
+        source,
+        dt=dt,
+        pixel_size=pixel_size,
+        columns=columns,
+        override=override,
+        channel=channel,
+        dark=dark,
+        progress=progress,
+    )
     task = network.architecture.task if isinstance(network, CompactNet) else None
     return run_network(prepare(tracks, localization_error, exposure, drift, task), model, chosen, progress)
 

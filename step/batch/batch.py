@@ -78,8 +78,20 @@ class Batch:
     def _repr_html_(self) -> str:
         return rows_as_html("STEP results", self._rows())
 
-# %% ../../nbs/13_batch/32_batch.ipynb #389e86b3
-_OPTIONS = ("dt", "pixel_size", "columns", "override", "model", "localization_error", "exposure", "drift", "device")
+# %% ../../nbs/13_batch/32_batch.ipynb #14d0a33e
+_OPTIONS = (
+    "dt",
+    "pixel_size",
+    "columns",
+    "override",
+    "channel",
+    "dark",
+    "model",
+    "localization_error",
+    "exposure",
+    "drift",
+    "device",
+)
 
 
 def analyze_files(

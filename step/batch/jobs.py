@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Recipe', 'run_job']
 
-# %% ../../nbs/13_batch/30_jobs.ipynb #471c0cc3
+# %% ../../nbs/13_batch/30_jobs.ipynb #54787bf8
 import hashlib
 import json
 import threading
@@ -22,12 +22,13 @@ from ..results.locks import hold_folder
 from ..results.outputs import checksum, own_files, read_summary
 from ..results.summary import plain, versions
 from ..tracks import read_tracks
+from ..tracks.readers.images import image_files
 
 if TYPE_CHECKING:
     from step.results.result import Result
 
-# %% ../../nbs/13_batch/30_jobs.ipynb #8e64bc77
-_READING = ("dt", "pixel_size", "columns", "override")
+# %% ../../nbs/13_batch/30_jobs.ipynb #77d381c2
+_READING = ("dt", "pixel_size", "columns", "override", "channel", "dark")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Recipe:
     def analyze(self, source: Any, progress: bool = False) -> "Result":
         "Read, narrow and analyse. The result's settings say how the tracks were narrowed."
         reading = {name: value for name, value in self.options.items() if name in _READING}
-        tracks = read_tracks(source, **reading)
+        tracks = read_tracks(source, **reading, progress=progress)
         if self.max_step is not None:
             tracks = tracks.cut(self.max_step)
         options = {name: value for name, value in self.options.items() if name not in _READING}
@@ -61,7 +62,8 @@ class Recipe:
         "A digest of the file's content, the settings, the weights and the version of STEP."
         model = str(self.options.get("model", "general"))
         weights = [Path(str(files("step") / "weights" / f"{model}.safetensors")), Path(model)]
-        contents = [checksum(path) for path in (file, *weights) if path.is_file()]
+        frames = image_files(file) if file.is_dir() else []
+        contents = [checksum(path) for path in (file, *frames, *weights) if path.is_file()]
         made = plain({"movie": movie, "files": contents, "step": versions()["step"], **asdict(self)})
         return hashlib.sha256(json.dumps(made, sort_keys=True).encode()).hexdigest()
 

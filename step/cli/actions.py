@@ -70,11 +70,11 @@ def _fail_for(failures: Sequence[str]) -> None:
     if failures:
         raise InputError(f"{counted(len(failures), 'file')} failed, as listed above. The others are saved.")
 
-# %% ../../nbs/16_cli/03_actions.ipynb #48129359
+# %% ../../nbs/16_cli/03_actions.ipynb #f1e53ec7
 def analyze(files: Sequence[str], flags: Flags) -> None:
     "`step analyze`. Without `--out`, each movie has a folder of its own, so one never replaces another's result."
     movies = list_movies(files)  # a mistyped path should not have to wait for a cluster to start
-    alone = len(files) == 1 and not Path(files[0]).is_dir()
+    alone = len(files) == 1 and list(movies.values()) == [Path(files[0]).expanduser()]
     with hold_folder(out := flags["out"] or (_DEFAULT_OUT / next(iter(movies)) if alone else _DEFAULT_OUT)):
         _analyze_one(files[0], out, flags) if alone else _analyze_many(files, out, flags)
 

@@ -31,7 +31,7 @@ def parsed_by(parse: Callable[[Any], Any]) -> Callable[[click.Context, click.Par
 def _flag(names: str, metavar: str, help: str, parse: Callable[[Any], Any] | None = None, **more: Any) -> click.Option:
     return click.Option(names.split(), metavar=metavar, help=help, callback=parse and parsed_by(parse), **more)
 
-# %% ../../nbs/16_cli/01_flags.ipynb #49b39259
+# %% ../../nbs/16_cli/01_flags.ipynb #e603a0d1
 OUT = _flag("--out -o", "DIR", "Output folder. Default: inside step-results.", type=click.Path(path_type=Path))
 READING = [
     _flag(
@@ -52,6 +52,8 @@ READING = [
         multiple=True,
     ),
     click.Option(["--override"], is_flag=True, default=None, help="Let --dt and --pixel-size win over the file."),
+    _flag("--channel", "N", "The channel of a raw movie, from 0.", type=click.IntRange(min=0)),
+    click.Option(["--dark/--bright"], default=None, help="The spots of a raw movie. Default: found out."),
 ]
 NARROWING = [
     _flag("--frames", "START:STOP", "Keep frames from START to before STOP.", values.bounds),

@@ -91,7 +91,7 @@ class Experiment:
             rows, tracks = view(self.tracks, slice(*ends))
             yield replace(self, source=tracks, measured=None, positions=self.positions[rows])
 
-# %% ../../nbs/05_experiment/30_experiment.ipynb #2e51a64e
+# %% ../../nbs/05_experiment/30_experiment.ipynb #72a42b9a
 def prepare(
     source: Tracks,
     localization_error: ArrayLike | None = None,  # a deviation in the tracks' length unit, or one per axis
@@ -109,8 +109,9 @@ def prepare(
     positions, curve, notes = handle_drift(tracks, drift)
     cameras = []
     for (rows, movie), dt in zip(each_movie(tracks), tracks.dt, strict=True):
-        camera = stated_camera(movie, error, None if exposure is None else exposure / dt)
-        if task in ("general", "brownian") and (error is None or exposure is None):
+        shutter = movie.tracking.get(movie.movies[0], {}).get("exposure") if exposure is None else exposure
+        camera = stated_camera(movie, error, None if shutter is None else shutter / dt)
+        if task in ("general", "brownian") and (error is None or shutter is None):
             camera = fitted_camera(movie, positions[rows], camera, task == "general")
         cameras.append(replace(camera, smoothed=is_smoothed(positions[rows], movie.frames, opens_step(movie)[:-1])))
     if filled.any():

@@ -13,7 +13,7 @@ from ..core.arrays import Floats
 from .steps import find_steps
 from ..tracks import Tracks
 
-# %% ../../nbs/05_experiment/09_search_radius.ipynb #53abdd24
+# %% ../../nbs/05_experiment/09_search_radius.ipynb #e17649c5
 TAILS = (50, 100, 200, 400)  # how many steps below a candidate are fitted
 MOST_BEYOND, MOST_CANDIDATES = 0.02, 200  # steps that may lie beyond the radius: their share, and their number
 SURELY_LESS = 0.95  # An estimate nearer than this to a known cut is that cut.
@@ -45,8 +45,9 @@ def _evidence(squares: Floats, n_candidates: int, n: int) -> Floats:
 
 
 def movie_radius(movie: Tracks) -> float:
-    "The search radius of a movie's usual steps, or the length at which its tracks were cut if that is less."
+    "The search radius of a movie's usual steps, or the length at which its tracks were linked or cut if that is less."
     steps = find_steps(movie)
     found = search_radius(steps.lengths[steps.gap == np.median(steps.gap)]) if len(steps) else np.inf
     cut = min((request.get("max_step", np.inf) for request in movie.selection), default=np.inf)
+    cut = min(cut, movie.tracking.get(movie.movies[0], {}).get("max_step", np.inf))
     return float(found if found < SURELY_LESS * cut else cut)

@@ -35,8 +35,11 @@ def listed_conditions(conditions: Any) -> dict[str, list[Any]]:
             raise InputError(f"The condition {name!r} lists {twice} twice. Each replicate counts once.")
     return lists
 
-# %% ../../nbs/12_populations/20_conditions.ipynb #8adbb215
-_READING, _PREPARING = ("dt", "pixel_size", "columns", "override"), ("localization_error", "exposure", "drift")
+# %% ../../nbs/12_populations/20_conditions.ipynb #3d90f8b2
+_READING, _PREPARING = (
+    ("dt", "pixel_size", "columns", "override", "channel", "dark"),
+    ("localization_error", "exposure", "drift"),
+)
 _NETWORK = ("model", "device")  # Arguments of `analyze` that change no state: a comparison runs no network.
 
 

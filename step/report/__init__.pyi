@@ -26,3 +26,4 @@ from .style import linewidth as linewidth
 from .track_plots import plot_map as plot_map
 from .track_plots import plot_track as plot_track
 from .track_plots import plot_tracks as plot_tracks
+from .tracking import tracking_pictures as tracking_pictures

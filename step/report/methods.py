@@ -13,7 +13,7 @@ from typing import Any
 from ..core.text import counted, number
 from .text import camera_value, camera_values, describe_selection
 
-# %% ../../nbs/09_report/09_methods.ipynb #1b497f24
+# %% ../../nbs/09_report/09_methods.ipynb #257924ce
 def methods_paragraph(
     summary: Mapping[str, Any],  # `result.summary`
     states: Mapping[str, Any] | None = None,  # `states.tables()`, and `states.summary` under "summary"
@@ -28,7 +28,11 @@ def methods_paragraph(
         summary["settings"].get("drift"),
     )
     source = counted(len(drift), "fiducial track") if isinstance(drift, list) else "the motion that tracks share"
+    tracked = summary.get("tracking", {}).values()
     sentences = [
+        "Spots were located with STEP, by fitting overlapping Gaussians."
+        * any("spot_width" in each for each in tracked),
+        "Spots were linked by likelihood, with the motion learnt from each movie." * bool(tracked),
         selection,
         f"{'That left' if selection else 'The data were'} {counted(counts['tracks'], 'track')} in "
         f"{len(summary['axes'])}D ({counted(counts['points'], 'localisation')} from "

@@ -27,7 +27,7 @@ from .storage import read_result, write_result
 from .summary import experiment_id, plain, rows_as_html, rows_as_text, summary_rows, versions
 from ..tracks import Tracks, Units, to_napari, with_own_columns, write_andi1, write_andi2
 
-# %% ../../nbs/10_results/17_result.ipynb #ce108866
+# %% ../../nbs/10_results/17_result.ipynb #f08ff933
 @dataclass(repr=False, eq=False)
 class Result:
     "The estimates for a set of tracks, by point, by segment and by track."
@@ -107,7 +107,10 @@ class Result:
         fitted, tables = states and {**extra, "summary": summary["states"]}, (self.points, self.segments, self.tracks)
 
         def page() -> str:
-            return report.render_report(*tables, summary, msd=self.msd(), drift=self.drift, states=fitted)
+            shown = summary | {
+                "tracking_pictures": report.tracking_pictures(self.points, self.source.tracking, summary["units"])
+            }
+            return report.render_report(*tables, shown, msd=self.msd(), drift=self.drift, states=fitted)
 
         if own_columns:
             extra["points_and_input"] = self.with_own_columns()
@@ -166,7 +169,7 @@ class Result:
         "The curves of `msd`. Options: `ax`."
         return report.plot_msd(self.msd(max_lag, per_track), self.units.names, **options)
 
-# %% ../../nbs/10_results/17_result.ipynb #c55d6022
+# %% ../../nbs/10_results/17_result.ipynb #606c2f2c
 def load_result(folder: str | Path) -> Result:
     "Read back what `Result.save` or the command line wrote."
     tables, experiment, summary = read_result(folder)
@@ -194,6 +197,10 @@ def _summary(result: Result) -> dict[str, Any]:
         "axes": axes,
         "movies": source.movies,
         "selection": source.selection,
+        "tracking": {
+            movie: {name: value for name, value in about.items() if name != "pictures"}
+            for movie, about in source.metadata()["tracking"].items()
+        },
         "settings": result.settings,
         "camera": result.camera.to_dict("records"),
         "drift": {"removed": result.drift is not None, "largest": largest},

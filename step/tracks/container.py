@@ -26,7 +26,7 @@ SPOTS_DROPPED = "spots_dropped"  # the column by which a reader marks tracks tha
 # %% auto #0
 __all__ = ['AXES', 'SPOTS_DROPPED', 'Tracks']
 
-# %% ../../nbs/02_tracks/01_container.ipynb #66881ae6
+# %% ../../nbs/02_tracks/01_container.ipynb #09c5b84e
 @dataclass(frozen=True, eq=False, repr=False)
 class Tracks:
     "The tracks of one or more movies, in one set of units. Narrowing gives a new `Tracks`."
@@ -45,6 +45,7 @@ class Tracks:
     extras: pd.DataFrame | None = None  # the user's other columns, row for row
     notes: list[str] = field(default_factory=list)
     selection: list[dict[str, Any]] = field(default_factory=list)  # the arguments of each `cut` and `select`, in order
+    tracking: dict[str, dict[str, Any]] = field(default_factory=dict)  # by movie, what `step.movies` learnt of it
 
     @property
     def dim(self) -> int:

@@ -44,7 +44,7 @@ def free_name(name: str, taken: Collection[str]) -> str:
         name += "_input"
     return name
 
-# %% ../../nbs/02_tracks/04_storage.ipynb #280272ba
+# %% ../../nbs/02_tracks/04_storage.ipynb #c87d56db
 def stored_metadata(tracks: "Tracks") -> dict[str, Any]:
     "What the table does not say."
     sizes = [[None if np.isnan(size) else size for size in movie] for movie in tracks.pixel_size.tolist()]
@@ -57,9 +57,10 @@ def stored_metadata(tracks: "Tracks") -> dict[str, Any]:
         "has_errors": tracks.errors is not None,
         "notes": list(tracks.notes),
         "selection": list(tracks.selection),
+        "tracking": {movie: tracks.tracking[movie] for movie in tracks.movies if movie in tracks.tracking},
     }
 
-# %% ../../nbs/02_tracks/04_storage.ipynb #b81e8bc6
+# %% ../../nbs/02_tracks/04_storage.ipynb #c6f13c9b
 def stored_fields(table: pd.DataFrame, metadata: Mapping[str, Any]) -> dict[str, Any]:
     "The fields of the `Tracks` that gave this table and this metadata, in any format so far."
     if metadata["format_version"] > FORMAT_VERSION:
@@ -85,4 +86,5 @@ def stored_fields(table: pd.DataFrame, metadata: Mapping[str, Any]) -> dict[str,
         "extras": extras if extras.shape[1] else None,
         "notes": list(metadata["notes"]),
         "selection": list(metadata.get("selection", [])),
+        "tracking": dict(metadata.get("tracking", {})),
     }

@@ -169,7 +169,7 @@ def positions_in(columns: Columns) -> dict[str, int]:
     numbers = {key: re.fullmatch(r"\s*([0-9]+)\s*([\[(].*)?", str(wanted)) for key, wanted in columns.items()}
     return {_OUR_OTHER_NAMES.get(k, k): int(n[1]) for k, n in numbers.items() if n and k not in _PARTS_OF_A_FILE}
 
-# %% ../../../nbs/03_readers/00_columns.ipynb #c9ccfb6d
+# %% ../../../nbs/03_readers/00_columns.ipynb #113d866c
 def _require_roles(roles: Mapping[str, str], track_settled: bool, names: Sequence[str], origin: str) -> None:
     has = f"Its columns are {_listing(names)}."
     if "x" not in roles or ("z" in roles and "y" not in roles):
@@ -178,8 +178,8 @@ def _require_roles(roles: Mapping[str, str], track_settled: bool, names: Sequenc
     if not track_settled:
         raise InputError(
             f"{origin} has no track column. {has} If one of them is the track, name it with columns={{'track': ...}}. "
-            "If the points are not linked, as in a ThunderSTORM table, they need tracking first, for example with "
-            "TrackMate, trackpy or swift."
+            "If the points are not linked, as in a ThunderSTORM table, they need tracking first: use step.link_spots, "
+            "or step track."
         )
     if "frame" not in roles and "time" not in roles:
         raise InputError(

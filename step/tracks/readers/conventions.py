@@ -21,14 +21,14 @@ from ..units import microns_per, seconds_per
 
 _Names = Mapping[str, str]  # a table's column names, by their letters and digits
 
-# %% ../../../nbs/03_readers/10_conventions.ipynb #9e3c5fc0
+# %% ../../../nbs/03_readers/10_conventions.ipynb #f52c5849
 def apply_conventions(
     raw: RawTable,  # Any table; it is changed in place
     above: Sequence[Sequence[str]] | None = (),  # A file's rows above its header, or None for a table in memory
 ) -> RawTable:
     "Add the units that a tracker's layout implies, and drop the rows that it hides."
     names = {split_unit(name)[0]: name for name in raw.table.columns if not name.startswith("Unnamed: ")}
-    implied = _imaris(raw, names) | _picasso(names)
+    implied = _imaris(raw, names) | _picasso(names) | _step_track(raw)
     if above is not None:
         implied |= _spot_on(raw, names)
         _palmtracer(raw, above)
@@ -48,7 +48,13 @@ def _imaris(raw: RawTable, names: _Names) -> dict[str, str]:
         raise raw.refuse_row(differs, names["unit"], f"but other rows are in {stated[0]!r}. Use one unit per file.")
     return {"time": "frame"} | {f"position{axis}": unit for axis in "xyz" for unit in stated}
 
-# %% ../../../nbs/03_readers/10_conventions.ipynb #fb892c14
+# %% ../../../nbs/03_readers/10_conventions.ipynb #c37d6d03
+def _step_track(raw: RawTable) -> dict[str, str]:
+    "`step track` keeps the names x and y plain, and gives their unit a column."
+    units = raw.table["length_unit"].unique() if "length_unit" in raw.table and "p_link" in raw.table else []
+    return dict.fromkeys("xyz", str(units[0])) if len(units) == 1 else {}
+
+
 def _picasso(names: _Names) -> dict[str, str]:
     is_picasso = {"lpx", "lpy"} <= names.keys() and "errorx" not in names  # STEP adds error_x when it converts them.
     return {"x": "px", "y": "px", "z": "nm", "lpz": "nm"} if is_picasso else {}

@@ -20,7 +20,7 @@ from .raw import RawTable
 
 Reader = Callable[[Path, str, Columns], RawTable]
 
-# %% ../../../nbs/03_readers/21_formats.ipynb #fe0766aa
+# %% ../../../nbs/03_readers/21_formats.ipynb #65bc7794
 _READERS = {
     rb"PAR1": "binary.read_parquet",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "binary.read_workbook",
@@ -32,8 +32,8 @@ _READERS = {
 }
 _REFUSED = {
     rb"\x80[\x02-\x05]": "a Python pickle, which could run code and is never opened",
-    rb"II[*+]\0|MM\0[*+]|\x89PNG|\xff\xd8\xff|GIF8": "an image, whose particles need tracking first",
-    rb"\xda\xce\xbe\x0a|ZISRAWFILE|RIFF....AVI |....ftyp": "a movie, whose particles need tracking first",
+    rb"II[*+]\0|MM\0[*+]|\x89PNG|\xff\xd8\xff|GIF8": "an image, whose particles need tracking first (step track)",
+    rb"\xda\xce\xbe\x0a|ZISRAWFILE|RIFF....AVI |....ftyp": "a movie, whose particles need tracking first (as TIFF)",
     rb"OMAS_BF": "an Imspector measurement, which can export MINFLUX data as .npy",
     rb"(\xef\xbb\xbf)?\s*(\[\s*)*(\{\s*\"|\[\s*[\[\d-])": "JSON, whose layout differs from program to program",
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype )?html": "a web page, perhaps from a download that failed",

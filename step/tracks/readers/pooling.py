@@ -18,7 +18,7 @@ from ..container import AXES, Tracks
 from ..ordering import repeats_a_frame, within_tracks
 from ..selection import select_points, sorted_by_id
 
-# %% ../../../nbs/03_readers/06_pooling.ipynb #0f0f8d78
+# %% ../../../nbs/03_readers/06_pooling.ipynb #c74d5f13
 def pool(movies: Sequence[Tracks]) -> Tracks:
     "One `Tracks` from those of single movies, which have distinct names."
     movies = sorted(movies, key=lambda movie: movie.movies[0])
@@ -51,6 +51,7 @@ def pool(movies: Sequence[Tracks]) -> Tracks:
         errors=errors,
         extras=extras,
         notes=_pooled_notes(movies),
+        tracking={name: about for movie in movies for name, about in movie.tracking.items()},
     )
 
 # %% ../../../nbs/03_readers/06_pooling.ipynb #cf3c4886

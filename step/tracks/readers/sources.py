@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['PathLike', 'list_movies']
 
-# %% ../../../nbs/03_readers/23_sources.ipynb #42232a4f
+# %% ../../../nbs/03_readers/23_sources.ipynb #2e5d93f2
 import os
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from ...core.errors import InputError
+from .images import raw_movies
 
 PathLike = str | os.PathLike[str]
 
@@ -47,9 +48,10 @@ def _possible_names(file: Path, siblings: Counter[tuple[Path, str]]) -> list[str
     folders = file.parent.parts[1:]
     return ["_".join([*folders[len(folders) - depth :], own]) for depth in range(len(folders) + 1)]
 
-# %% ../../../nbs/03_readers/23_sources.ipynb #da6a1ee6
+# %% ../../../nbs/03_readers/23_sources.ipynb #b150b094
 _TRACK_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".xml", ".mat", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods"}
 _RARER_SUFFIXES = {".trc", ".mdf", ".h5", ".hdf5", ".npy"}
+_BESIDE_IMAGES = ("metadata.txt", "comments.txt")  # Micro-Manager writes these
 _PACKED_SUFFIXES = {".gz", ".bz2", ".xz"}
 
 
@@ -59,10 +61,14 @@ def _files_of(path: Path) -> list[Path]:
     if not path.is_dir():
         raise InputError(f"There is no file or folder {str(path)!r}.")
     visible = [file for file in sorted(path.iterdir()) if file.is_file() and not file.name.startswith((".", "~$"))]
+    visible = [file for file in visible if not file.name.endswith(_BESIDE_IMAGES)]
     files = [file for file in visible if _without_packing(file).suffix.lower() in _TRACK_SUFFIXES]
     files = files or [file for file in visible if _without_packing(file).suffix.lower() in _RARER_SUFFIXES]
+    files = files or raw_movies(path)
     if not files:
-        raise InputError(f"The folder {path} holds no track files ({' '.join(sorted(_TRACK_SUFFIXES))}). List them.")
+        raise InputError(
+            f"The folder {path} holds no track files ({' '.join(sorted(_TRACK_SUFFIXES))}) or movies. List them."
+        )
     return files
 
 
