@@ -9,6 +9,7 @@ from . import (
     models,
     movies,
     populations,
+    questions,
     report,
     results,
     tracks,
@@ -19,11 +20,13 @@ from .batch import analyze_files
 from .core import InputError
 from .movies import find_tracks, link_spots
 from .populations import States, compare, fit_states
+from .questions import compare_regions, diffusion_map, jump_angles, residence_times
 from .results import Result, load_result
-from .tracks import Tracks, read_tracks
+from .tracks import Regions, Tracks, read_regions, read_tracks
 
 __all__ = [
     "InputError",
+    "Regions",
     "Result",
     "States",
     "Tracks",
@@ -33,19 +36,25 @@ __all__ = [
     "baselines",
     "batch",
     "compare",
+    "compare_regions",
     "core",
     "data",
+    "diffusion_map",
     "evaluation",
     "experiment",
     "find_tracks",
     "fit_states",
     "link_spots",
+    "jump_angles",
     "load_result",
     "models",
     "movies",
     "populations",
+    "questions",
+    "read_regions",
     "read_tracks",
     "report",
+    "residence_times",
     "results",
     "tracks",
     "training",

@@ -7,6 +7,9 @@ from .pages import render_comparison as render_comparison
 from .pages import render_overview as render_overview
 from .pages import render_report as render_report
 from .pages import render_states as render_states
+from .paper_plots import comparison_figure as comparison_figure
+from .paper_plots import plot_jumps as plot_jumps
+from .paper_plots import plot_spectra as plot_spectra
 from .population_plots import plot_comparison as plot_comparison
 from .population_plots import plot_fit_check as plot_fit_check
 from .population_plots import plot_spectrum as plot_spectrum

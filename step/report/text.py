@@ -73,12 +73,13 @@ def camera_values(camera: Sequence[Mapping[str, Any]], name: str, axes: Sequence
         return ", ".join(f"{axis} {text}" for axis, text in values.items())
     return next(iter(values.values())) if axes else camera_value(camera, name, unit)
 
-# %% ../../nbs/09_report/01_text.ipynb #e3364931
+# %% ../../nbs/09_report/01_text.ipynb #bf679aa6
 _NARROWING = {
     "max_step": "cut at steps longer than {} {length}",
     "min_length": "limited to those of at least {} points",
     "max_length": "limited to those of at most {} points",
     "axes": "projected on {}",
+    "regions": "limited to those that start in {}",
 }
 
 

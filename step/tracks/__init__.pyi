@@ -6,4 +6,6 @@ from .exports.submissions import write_andi2 as write_andi2
 from .readers.brightness import brightness as brightness
 from .readers.reading import read_tracks as read_tracks
 from .readers.sources import list_movies as list_movies
+from .regions import Regions as Regions
+from .regions import read_regions as read_regions
 from .units import Units as Units
