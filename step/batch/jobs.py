@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['Recipe', 'run_job']
 
-# %% ../../nbs/13_batch/30_jobs.ipynb #54787bf8
+# %% ../../nbs/13_batch/30_jobs.ipynb #bacf8dcc
 import hashlib
 import json
 import threading
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -27,7 +27,7 @@ from ..tracks.readers.images import image_files
 if TYPE_CHECKING:
     from step.results.result import Result
 
-# %% ../../nbs/13_batch/30_jobs.ipynb #77d381c2
+# %% ../../nbs/13_batch/30_jobs.ipynb #938fef5b
 _READING = ("dt", "pixel_size", "columns", "override", "channel", "dark")
 
 
@@ -54,9 +54,9 @@ class Recipe:
         result.settings |= plain({name: value for name, value in asked.items() if value is not None})
         return result
 
-    def save(self, result: "Result", folder: Path, states: Any = None) -> Path:
+    def save(self, result: "Result", folder: Path, states: Any = None, answers: Sequence[Any] = ()) -> Path:
         "Save a result in this recipe's way."
-        return result.save(folder, self.format, self.html, states, self.own_columns)
+        return result.save(folder, self.format, self.html, states, self.own_columns, answers)
 
     def fingerprint(self, movie: str, file: Path) -> str:
         "A digest of the file's content, the settings, the weights and the version of STEP."

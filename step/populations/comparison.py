@@ -127,7 +127,7 @@ class Comparison:
     def _repr_html_(self) -> str:
         return rows_as_html("STEP comparison, with 90% intervals", self._rows())
 
-# %% ../../nbs/12_populations/21_comparison.ipynb #9cdfcb66
+# %% ../../nbs/12_populations/21_comparison.ipynb #37a6c1d9
 _HELD_STEPS = 10 * MOST_STEPS  # Beyond this many in all, each movie is a random sample of its tracks.
 
 
@@ -150,7 +150,7 @@ def movies_of(condition: str, experiment: Experiment, pool: Pool, limit: int) ->
     for name, start, stop in zip(names, bounds[:-1], bounds[1:], strict=True):
         yield Movie(condition, name, steps.take(slice(start, stop)).sample(limit), stop - start)
 
-
+# %% ../../nbs/12_populations/21_comparison.ipynb #0748e5d0
 def _replicate_labels(movies: list[Movie], replicates: Mapping[str, Any] | None) -> list[str]:
     "Without labels, each movie is a replicate, named by its place in its condition."
     frame = pd.DataFrame({"condition": [movie.condition for movie in movies], "name": [movie.name for movie in movies]})
@@ -182,7 +182,7 @@ def _require_partners(labelled: list[tuple[Movie, str]]) -> None:
                 "the same cells in the same order in each condition, or give partners one label in replicates."
             )
 
-
+# %% ../../nbs/12_populations/21_comparison.ipynb #92984351
 def _measure(movie: Movie, replicate: str, states: States) -> tuple[Movie, pd.DataFrame]:
     design = make_design(movie.steps, like=states._fit.model.design)
     held, freed = adapt(states._fit, design), adapt(states._fit, design, hold=("alpha", "blend", "shutter"))
@@ -198,7 +198,7 @@ def movie_rows(movie: Movie, replicate: str, shares: Floats, freed: Fit, converg
     values = {"n_steps": movie.n_steps, "fraction": shares[0], "fraction_observed": shares[1], "D": D}
     return pd.DataFrame(names | values | {"converged": converged and freed.converged})
 
-# %% ../../nbs/12_populations/21_comparison.ipynb #a6c53adf
+# %% ../../nbs/12_populations/21_comparison.ipynb #1778d40d
 def _columns(name: str, bounds: Any) -> dict[str, float]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), bounds, strict=True))
 
@@ -247,7 +247,7 @@ def _cautions(movies: pd.DataFrame, conditions: pd.DataFrame, ratios: pd.DataFra
     if len(failed := movies["movie"][~movies["converged"]].unique()):
         yield f"The fit did not converge for {', '.join(map(str, failed))}, so those values are unreliable."
 
-
+# %% ../../nbs/12_populations/21_comparison.ipynb #aefb49e7
 def compare(
     conditions: Mapping[
         str, Any

@@ -74,7 +74,7 @@ def _check_calibration(tracks: Tracks, reading: Mapping[str, Any]) -> None:
                     f"of the result, or leave {name} out."
                 )
 
-# %% ../../nbs/12_populations/20_conditions.ipynb #ccd65e53
+# %% ../../nbs/12_populations/20_conditions.ipynb #6d9cebbd
 def preparation(experiment: Experiment) -> dict[str, Any]:
     "What was done to an experiment that could move its fractions."
     done: dict[str, Any] = {
@@ -82,7 +82,7 @@ def preparation(experiment: Experiment) -> dict[str, Any]:
     }
     for request in experiment.tracks.selection:
         for name in request.keys() - {"movies", "axes"}:  # unlike axes are refused when steps are pooled
-            done[name] = done.get(name, "") + str(request[name])
+            done[name] = done.get(name, "") + ("given" if name == "regions" else str(request[name]))
     return done
 
 

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['RATE_COUNT', 'RATE_TIME', 'NEVER', 'LOWEST_ALPHA', 'MOST_UNEVEN', 'Evaluation', 'Assumptions', 'Prior', 'priors',
-           'Model']
+           'Model', 'step_uses']
 
-# %% ../../nbs/12_populations/05_likelihood.ipynb #6f686f9b
-from collections.abc import Callable
+# %% ../../nbs/12_populations/05_likelihood.ipynb #d70e84eb
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -119,7 +119,7 @@ class Model:
         "The log posterior at `vector`. Unless `batched`, all tracks count as one batch."
         return _evaluate(self, vector, self.design.batch * batched)
 
-# %% ../../nbs/12_populations/05_likelihood.ipynb #e4454989
+# %% ../../nbs/12_populations/05_likelihood.ipynb #2ef74256
 _NUDGE = 1e-6
 
 
@@ -130,6 +130,33 @@ def _slopes(table: Callable[[Floats], Floats], vector: Floats, which: Ints) -> t
     return value, (np.reshape(moved, (len(which), value.size)) - value.ravel()) / _NUDGE
 
 
+def _densities(model: Model, table: Floats, rows: slice) -> tuple[Floats, Floats]:
+    "The densities of some steps, with the halves of uneven ones apart and joined."
+    columns = log_densities(table, model.design.products[rows], model.design.context[rows])
+    np.exp(columns.clip(min=-300, out=columns), out=columns)
+    return columns, join_halves(columns) if model.flaws else columns
+
+
+def step_uses(model: Model, vector: Floats) -> Iterator[Floats]:
+    "For each block of steps, the posterior chance `[steps, densities]` of each density."
+    design, table, weights = model.design, model.densities(vector), model.weights(vector)
+    graph, counts = build_graph(model.n_states, model.flaws, False), np.zeros((1, *weights.shape))
+    for offsets, rows in model.blocks:
+        uses = np.empty_like(densities := _densities(model, table, rows)[1])
+        sweep(
+            graph,
+            offsets,
+            densities,
+            design.memory[rows],
+            design.kind[rows],
+            weights,
+            0 * design.batch[rows],
+            uses,
+            counts,
+        )
+        yield uses
+
+# %% ../../nbs/12_populations/05_likelihood.ipynb #3b94c7cd
 def _sweep(model: Model, table: Floats, weights: Floats, batch: Ints) -> tuple[float, Floats, Floats]:
     "The log likelihood, and by batch its gradients in the coefficients and in the log weights."
     design, n_batches, total = model.design, batch.max() + 1, 0.0
@@ -137,9 +164,7 @@ def _sweep(model: Model, table: Floats, weights: Floats, batch: Ints) -> tuple[f
     graph, bare = (build_graph(model.n_states, model.flaws, bare) for bare in (False, True))
     for offsets, rows in model.blocks:
         products, context = design.products[rows], design.context[rows]
-        columns = log_densities(table, products, context)
-        np.exp(columns.clip(min=-300, out=columns), out=columns)
-        densities = join_halves(columns) if model.flaws else columns
+        columns, densities = _densities(model, table, rows)
         uses, ones = np.empty_like(densities), np.ones((len(densities), 1))
         chain = design.memory[rows], design.kind[rows], weights, batch[rows]
         total += sweep(graph, offsets, densities, *chain, uses, counts)

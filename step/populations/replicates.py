@@ -14,7 +14,7 @@ from scipy.special import stdtr, stdtrit
 
 from ..core.arrays import Floats
 
-# %% ../../nbs/12_populations/20_replicates.ipynb #0b1dcee3
+# %% ../../nbs/12_populations/20_replicates.ipynb #4d6b465d
 class Mean(NamedTuple):
     value: float
     variance: float  # NaN with one replicate
@@ -48,7 +48,7 @@ def mean_of_movies(values: pd.Series, replicates: pd.Series) -> Mean:
 
 
 def paired_difference(ours: pd.Series, theirs: pd.Series) -> Mean:
-    "The mean difference within replicates. Both have the replicate as their index, and one without a partner is left out."
+    "The mean difference within replicates. Both are indexed by replicate, and one without a partner is left out."
     change = (ours.groupby(level=0).mean() - theirs.groupby(level=0).mean()).dropna()
     return mean_of_movies(change, change.index)
 

@@ -20,7 +20,7 @@ from ..results.result import Result, load_result
 from ..results.summary import experiment_id
 from ..tracks import Tracks, Units
 
-# %% ../../nbs/12_populations/18_sources.ipynb #1ff1675d
+# %% ../../nbs/12_populations/18_sources.ipynb #fd3b5e60
 def is_saved(item: Any) -> bool:
     "Whether this is the folder of a saved result."
     return isinstance(item, str | PathLike) and read_summary(Path(item)) is not None
@@ -33,7 +33,7 @@ def open_source(item: Any) -> Result | Experiment:
     if not isinstance(item, Tracks) and not is_saved(item):
         what = repr(str(item)) if isinstance(item, str | PathLike) else f"a {type(item).__name__}"
         raise InputError(
-            f"fit_states takes Tracks, results, or folders that results were saved in, not {what}. Call "
+            f"This takes Tracks, results, or folders that results were saved in, not {what}. Call "
             "step.read_tracks or step.analyze first."
         )
     return prepare(item) if isinstance(item, Tracks) else load_result(item)
@@ -44,7 +44,7 @@ def experiment_of(item: Any) -> Experiment:
     source = open_source(item)
     return source.experiment if isinstance(source, Result) else source
 
-# %% ../../nbs/12_populations/18_sources.ipynb #0d9f9138
+# %% ../../nbs/12_populations/18_sources.ipynb #9e304bd1
 MOST_STEPS = 1_000_000  # A fit takes a random sample of whole tracks from more.
 
 
@@ -56,6 +56,7 @@ class Pool:
         self.axes: tuple[str, ...] = ()
         self.smoothed = False  # whether any tracks are
         self.ids: list[str] = []
+        self.exposures: list[float] = []  # those that were given
         self.findings: list[tuple[str, list[Finding]]] = []
 
     @property
@@ -65,6 +66,10 @@ class Pool:
 
     def checked_steps(self, experiment: Experiment) -> FilmedSteps:
         "The steps of an experiment that is like the others."
+        self._check(experiment)
+        return filmed_steps(experiment, self.max_step)
+
+    def _check(self, experiment: Experiment) -> None:
         name, units, axes = experiment.tracks.movies[0], experiment.tracks.units, experiment.tracks.axes
         if not self.axes:
             self.units, self.axes = units, axes
@@ -76,14 +81,19 @@ class Pool:
             )
         if self.focal_depth is not None and units.length != "µm":
             raise InputError(f"focal_depth is in µm, but {name} is in {units.length}. Give pixel_size for it.")
-        return filmed_steps(experiment, self.max_step)
 
     def add(self, experiment: Experiment) -> FilmedSteps:
         "`checked_steps`, for an experiment that takes part in the fit."
+        self.admit(experiment)
+        return filmed_steps(experiment, self.max_step).within_radius()
+
+    def admit(self, experiment: Experiment) -> None:
+        "Check an experiment, and keep what is known of it."
+        self._check(experiment)
+        self.exposures += [exposure] if (exposure := experiment.settings.get("exposure")) else []
         self.ids.append(experiment_id(experiment.source, experiment.settings))
         self.smoothed |= any(camera.smoothed for camera in experiment.cameras)
         self.findings += experiment.findings.items()
-        return self.checked_steps(experiment).within_radius()
 
     def gather(self, items: Iterable[Any], limit: int = MOST_STEPS) -> tuple[FilmedSteps, int]:
         "An even sample of the sources' steps, and how many they have in all."

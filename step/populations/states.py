@@ -67,7 +67,7 @@ def check_options(n_states: Any, focal_depth: Any, alpha: Any, switching: Any, m
         ):
             raise InputError(f"{name} must be {meaning}, not {value!r}.")
 
-# %% ../../nbs/12_populations/19_states.ipynb #43ac5507
+# %% ../../nbs/12_populations/19_states.ipynb #a45948b9
 class States:
     "What `fit_states` returns. Intervals are central and hold 90%. Costly parts are computed on first use."
 
@@ -89,11 +89,12 @@ class States:
         self._fit = moved_to(found.fit, sample)
         self._found, self._pool, self._known_spread = replace(found, fit=self._fit), pool, spread_test
         self._source: Result | Experiment | None = None
+        self._items: list[Any] = []  # what was fitted, for the questions that are asked of these states
         self.warnings = pool.warnings  # on the quality of the data
 
     def __getstate__(self) -> dict[str, Any]:
         "Workers that refine one movie each get the prior ready made, and no result."
-        return {**vars(self), "_prior": self._prior, "_source": None}
+        return {**vars(self), "_prior": self._prior, "_source": None, "_items": []}
 
     @property
     def rate_matrix(self) -> pd.DataFrame:
@@ -236,11 +237,19 @@ class States:
         "Each state's fraction against its D."
         return report.plot_states(self.table, self.units.names, ax=ax)
 
+    def plot_jumps(
+        self,
+        cumulative: bool = False,  # draw CDFs in place of histograms
+        ax: Any = None,  # one for each lag to draw; by default a new figure has them all
+    ) -> Any:
+        "Histograms or CDFs of jump lengths with the model, a panel for each lag."
+        return report.plot_jumps(self.fit_check, self.units.names, cumulative=cumulative, ax=ax)
+
     def plot_fit_check(self, ax: Any = None) -> Any:
         "Observed distances at several lags, against the model's."
         return report.plot_fit_check(self.fit_check, self.units.names, ax=ax)
 
-# %% ../../nbs/12_populations/19_states.ipynb #2990c65b
+# %% ../../nbs/12_populations/19_states.ipynb #9bafc714
 def fit_states(
     result: Result | Tracks | str | Path | Sequence[Any],  # from `analyze`, saved, or only read; several are pooled
     *,
@@ -257,7 +266,7 @@ def fit_states(
     source = open_source(items[0]) if len(items) == 1 else None
     steps, n_steps = pool.gather(items if source is None else [source])
     states = states_from_steps(steps, n_steps, pool, n_states, Assumptions(alpha, bool(switching)), progress)
-    states._source = source
+    states._source, states._items = source, items if source is None else [source]
     return states
 
 # %% ../../nbs/12_populations/19_states.ipynb #d3a0440e

@@ -1,5 +1,6 @@
 from .angles import JumpAngles as JumpAngles
 from .angles import jump_angles as jump_angles
+from .kinds import QUESTIONS as QUESTIONS
 from .maps import DiffusionMap as DiffusionMap
 from .maps import diffusion_map as diffusion_map
 from .regions import compare_regions as compare_regions

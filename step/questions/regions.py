@@ -72,7 +72,7 @@ def compare_regions(
     by_side = [cell[side] for side in (0, 1) for cell in measured]
     return comparison_of(states, by_side, notes, paired=True)
 
-# %% ../../nbs/18_questions/11_regions.ipynb #8a9b2c40
+# %% ../../nbs/18_questions/11_regions.ipynb #a337b9b2
 def _cells(results: Any, regions: Any, pool: Pool) -> Iterator[tuple[Movie, Flags]]:
     "Each movie, and which of its steps start inside."
     items = list(results) if isinstance(results, list | tuple) else [results]
@@ -92,7 +92,7 @@ def measure_sides(movie: Movie, inside: Flags, replicate: str, states: States) -
     "One cell's steps and its rows of `Comparison.movies`, outside and inside."
     cell = adapt(states._fit, make_design(movie.steps, like=states._fit.model.design))
     held = fit_sides(cell, inside, ("start", "rate"))
-    freed = fit_sides(cell, inside, ("start", "rate", "size"), held)
+    freed = fit_sides(cell, inside, ("start", "rate", "size", "uneven", "noise"), held)
     pieces, sides = movie.steps.cut(PIECE), []
     for side, name in enumerate(SIDES):
         # A spectrum is made of short pieces, which go with their first point.

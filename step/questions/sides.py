@@ -15,7 +15,7 @@ from ..populations.likelihood import Model
 from ..populations.optimiser import Fit, maximize
 from ..populations.uncertainty import occupancy
 
-# %% ../../nbs/18_questions/10_sides.ipynb #8927ee67
+# %% ../../nbs/18_questions/10_sides.ipynb #f4f0cd0e
 def fit_sides(
     cell: Fit,  # of the whole cell
     inside: Flags,  # of each step
@@ -32,11 +32,16 @@ def fit_sides(
 
 def side_fractions(fit: Fit, focal_depth: float | None) -> Floats:
     "`[2, states]`: the shares of molecules and of steps, among the steps of the side that was fitted."
-    own_uses = fit.model.evaluate(fit.vector).uses[:, : len(fit.model.design.usual)]
-    counts = occupancy(fit.model, fit.vector, own_uses, focal_depth)[0] + 1e-12
-    return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+    own_uses = fit.model.evaluate(fit.vector, batched=True).uses[:, : len(fit.model.design.usual)]
+    counts = occupancy(fit.model, fit.vector, own_uses, focal_depth) + 1e-12  # by batch of tracks
+    weights = (in_batch := counts.sum(axis=2, keepdims=True)) / in_batch.sum(axis=0)
+    shares = counts.sum(axis=0) / in_batch.sum(axis=0)
+    # A small region holds few bound tracks, and they are the long ones. That biases a ratio, by this much.
+    bias = (weights**2 * (shares - counts / in_batch)).sum(axis=0)
+    corrected = (shares - bias).clip(min=0)
+    return np.asarray(corrected / corrected.sum(axis=1, keepdims=True))
 
-# %% ../../nbs/18_questions/10_sides.ipynb #2af4ae0e
+# %% ../../nbs/18_questions/10_sides.ipynb #bcdedc67
 class SideModel(Model):
     "A cell's model in which the vector holds for the `own` steps, and `other` for the rest."
 
@@ -46,7 +51,8 @@ class SideModel(Model):
         self.design = replace(
             design, context=design.context + ~own * len(design.usual), kind=design.kind + ~own * len(design.kinds)
         )
-        self.centre, self.free = cell.vector, np.intersect1d(whole.free, whole.indices(*parts))
+        fitted = np.union1d(whole.free, whole.indices("size"))  # which the cell's own fit may have held
+        self.centre, self.free = cell.vector, np.intersect1d(fitted, whole.indices(*parts))
         self.n_kinds, self.other_densities = len(design.kinds), whole.densities(other)
         # The last rows say how tracks end, which is the cell's affair.
         self.other_weights = np.vstack(

@@ -3,6 +3,7 @@ from .estimate_plots import plot_distribution as plot_distribution
 from .estimate_plots import plot_drift as plot_drift
 from .estimate_plots import plot_msd as plot_msd
 from .methods import methods_paragraph as methods_paragraph
+from .pages import render_answer as render_answer
 from .pages import render_comparison as render_comparison
 from .pages import render_overview as render_overview
 from .pages import render_report as render_report
@@ -19,6 +20,10 @@ from .quality import check_quality as check_quality
 from .quality_plots import plot_density as plot_density
 from .quality_plots import plot_step_lengths as plot_step_lengths
 from .quality_plots import plot_track_lengths as plot_track_lengths
+from .question_plots import has_drift as has_drift
+from .question_plots import plot_angles as plot_angles
+from .question_plots import plot_cells as plot_cells
+from .question_plots import plot_survival as plot_survival
 from .style import alpha_grid as alpha_grid
 from .style import cmap_hist1 as cmap_hist1
 from .style import colors as colors

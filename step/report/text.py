@@ -14,7 +14,7 @@ from ..core.text import counted, number
 # %% ../../nbs/09_report/01_text.ipynb #098a6894
 Units = Mapping[str, str]
 
-# %% ../../nbs/09_report/01_text.ipynb #78965127
+# %% ../../nbs/09_report/01_text.ipynb #2a1764f1
 _LABELS = {
     "x": "x ({length})",
     "y": "y ({length})",
@@ -30,6 +30,10 @@ _LABELS = {
     "duration": "duration ({time})",
     "dwell_time": "dwell time ({time})",
     "rate": "rate (1/{time})",
+    "lifetime": "lifetime ({time})",
+    "bic": "BIC, less the chosen model's",
+    "n_pairs": "pairs of steps",
+    **{f"velocity_{axis}": f"drift along {axis} ({{length}}/{{time}})" for axis in "xyz"},
     "speed": "speed ({length}/{time})",
     "radius": "radius ({length})",
     "run_length": "run length ({length})",

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'write_folder', 'remove_states']
 
-# %% ../../nbs/10_results/15_folders.ipynb #18b6140b
+# %% ../../nbs/10_results/15_folders.ipynb #5a39c4f7
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -18,7 +18,7 @@ from ..core.errors import InputError
 from ..core.tables import write_table
 from . import outputs
 from .locks import hold_folder
-from .outputs import KINDS, REFINED, checksum, own_files, write_summary
+from .outputs import ANSWERS, KINDS, REFINED, checksum, own_files, write_summary
 from .outputs import read_summary as read_summary
 from .summary import plain
 
@@ -64,7 +64,7 @@ def write_folder(
         warnings.warn(f"In {folder}, {summary['page_error']}", stacklevel=3)
     return folder
 
-# %% ../../nbs/10_results/15_folders.ipynb #8be5b738
+# %% ../../nbs/10_results/15_folders.ipynb #b2aa730c
 _FITS = ("states", "comparison")
 _TABLES_OF_STATES = ("states", "rates", "spectrum", "fit_check")
 
@@ -96,7 +96,8 @@ def _remove_outdated(folder: Path, kind: str, new: Mapping[str, Any]) -> None:
         if _fit(old) != _fit(new) if _fit(new) else kind == "result" and (other == kind or unrelated(old)):
             remove_states(folder, other)
     if kind == "result":
-        outputs.remove_outputs(folder, ["overview", "conditions"])
+        outdated = [other for other in ANSWERS if unrelated(read_summary(folder, other) or {})]
+        outputs.remove_outputs(folder, ["overview", "conditions", *outdated])
         if (refined := read_summary(folder / REFINED)) and unrelated(refined):
             outputs.remove_folder(folder / REFINED)
 

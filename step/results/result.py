@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Result', 'load_result']
 
-# %% ../../nbs/10_results/17_result.ipynb #add6ad2c
+# %% ../../nbs/10_results/17_result.ipynb #704692ac
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -27,7 +28,7 @@ from .storage import read_result, write_result
 from .summary import experiment_id, plain, rows_as_html, rows_as_text, summary_rows, versions
 from ..tracks import Tracks, Units, to_napari, with_own_columns, write_andi1, write_andi2
 
-# %% ../../nbs/10_results/17_result.ipynb #f08ff933
+# %% ../../nbs/10_results/17_result.ipynb #4b88fd1e
 @dataclass(repr=False, eq=False)
 class Result:
     "The estimates for a set of tracks, by point, by segment and by track."
@@ -99,6 +100,7 @@ class Result:
         html: bool = True,  # whether to write report.html
         states: Any = None,  # a `States` fitted to this result, to store and show with it
         own_columns: bool = False,  # whether to add `with_own_columns()` as the table points_and_input
+        answers: Sequence[Any] = (),  # such as from `jump_angles`, to save with it and to show in its report
     ) -> Path:
         "Write the tables, `summary.json` and `report.html`. Files that STEP did not write are never overwritten."
         summary, extra = self.summary, {} if states is None else states.tables()
@@ -110,13 +112,17 @@ class Result:
             shown = summary | {
                 "tracking_pictures": report.tracking_pictures(self.points, self.source.tracking, summary["units"])
             }
-            return report.render_report(*tables, shown, msd=self.msd(), drift=self.drift, states=fitted)
+            asked = [(answer.tables(), answer.summary) for answer in answers]
+            return report.render_report(*tables, shown, msd=self.msd(), drift=self.drift, states=fitted, answers=asked)
 
         if own_columns:
             extra["points_and_input"] = self.with_own_columns()
         named = {name: getattr(self, name) for name in ("points", "segments", "tracks", "camera", "drift")}
         stored = {**summary, "result_notes": self.notes}
-        return write_result(folder, named, self.experiment, stored, extra, page if html else None, format)
+        folder = write_result(folder, named, self.experiment, stored, extra, page if html else None, format)
+        for answer in answers:
+            answer.save(folder, format)
+        return folder
 
     def with_own_columns(self) -> pd.DataFrame:
         "`points` with the input's other columns, such as intensity, beside the estimates."

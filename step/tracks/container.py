@@ -26,7 +26,7 @@ SPOTS_DROPPED = "spots_dropped"  # the column by which a reader marks tracks tha
 # %% auto #0
 __all__ = ['AXES', 'SPOTS_DROPPED', 'Tracks']
 
-# %% ../../nbs/02_tracks/01_container.ipynb #09c5b84e
+# %% ../../nbs/02_tracks/01_container.ipynb #30f1d41e
 @dataclass(frozen=True, eq=False, repr=False)
 class Tracks:
     "The tracks of one or more movies, in one set of units. Narrowing gives a new `Tracks`."
@@ -97,7 +97,7 @@ class Tracks:
         self,
         *,
         frames: Bounds | range | slice | None = None,  # (start, stop): keeps start <= frame < stop
-        region: Region | None = None,  # {"x": (low, high)}, or (x0, x1, y0, y1)
+        region: Region | None = None,  # {"x": (low, high)} or (x0, x1, y0, y1); `Regions` keep whole tracks
         min_length: int | None = None,  # in points, counted after `frames` and `region`
         max_length: int | None = None,  # likewise
         axes: str | Sequence[str] | None = None,  # such as "xy"
@@ -105,7 +105,7 @@ class Tracks:
     ) -> Tracks:
         "The part of these tracks that meets every condition. None stands for no limit."
         request = plain_request(self, frames, region, (min_length, max_length), axes, movies)
-        return replace(select_points(self, request), selection=[*self.selection, request]) if request else self
+        return replace(select_points(self, request, region), selection=[*self.selection, request]) if request else self
 
     def cut(self, max_step: float) -> Tracks:
         "Cut tracks at steps longer than `max_step`. Later pieces get new ids, and `source_track` holds the old one."

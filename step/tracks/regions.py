@@ -25,7 +25,7 @@ Outline = list[Floats]  # closed loops of [corners, 2]; a loop within another is
 # %% auto #0
 __all__ = ['Outline', 'OVAL_CORNERS', 'read_regions', 'Regions']
 
-# %% ../../nbs/02_tracks/02_regions.ipynb #1d76a3c8
+# %% ../../nbs/02_tracks/02_regions.ipynb #e79f522c
 def read_regions(
     source: Any,  # a label image (TIFF, PNG, NPY or an array [Y, X]), or ImageJ's ROIs (.roi or .zip)
     *,
@@ -37,7 +37,7 @@ def read_regions(
     if isinstance(source, Regions):
         return source if pixel_size is None else Regions(source.shapes, source.name, pixel_size)
     if not isinstance(source, str | PathLike):
-        return Regions(_mask(source, "The array"), "an array", pixel_size)
+        return Regions(_mask(source, "The array"), "the array", pixel_size)
     path = Path(source).expanduser()
     try:
         if path.suffix.lower() in (".roi", ".zip"):
@@ -47,7 +47,7 @@ def read_regions(
         raise
     except Exception as error:  # each library has errors of its own for a broken file
         raise InputError(
-            f"Cannot read regions from {path}: {error}. Give a label image (TIFF, PNG, NPY) or ImageJ ROIs (.roi, .zip)."
+            f"Cannot read regions from {path}: {error}. Give a label image (TIFF, PNG, NPY) or ROIs (.roi, .zip)."
         ) from error
     return Regions(_mask(image, path.name), path.name, pixel_size, stated)
 

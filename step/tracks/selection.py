@@ -61,7 +61,7 @@ def _limits(bounds: Any, argument: str) -> list[float | None]:
         raise InputError(f"{argument} must be (low, high) in that order, not {bounds!r}.")
     return [_plain(low), _plain(high)]
 
-# %% ../../nbs/02_tracks/03_selection.ipynb #1c2e9798
+# %% ../../nbs/02_tracks/03_selection.ipynb #dc402eaa
 def _known_axes(names: Collection[str], axes: Sequence[str], argument: str) -> list[str]:
     if not names or len(set(names)) < len(names) or not set(names) <= set(axes):
         raise InputError(f"{argument} must name some of the axes {', '.join(axes)}, not {list(names)}.")
@@ -73,7 +73,7 @@ def _box(region: Any, axes: Sequence[str]) -> dict[str, list[float | None]]:
         flat = np.array(region, object).ravel()
         if len(flat) % 2 or len(flat) > 2 * len(axes):
             raise InputError(
-                f"region needs a low and a high value for each of {axes}, or what read_regions returns, not {region!r:.80}."
+                f"region needs a low and a high value for each of {axes}, or to be Regions, not {region!r:.80}."
             )
         region = dict(zip(axes, flat.reshape(-1, 2).tolist(), strict=False))
     box = {axis: _limits(region[axis], "region") for axis in _known_axes(region, axes, "region")}
