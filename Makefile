@@ -3,7 +3,7 @@ VENV ?= .venv
 ENDS ?= build
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: demo test test-oldest test-newest export docs tutorials
+.PHONY: demo test test-oldest test-newest test-napari export docs tutorials
 
 demo: $(VENV)/.installed
 	step demo --out out
@@ -28,6 +28,12 @@ test-newest:
 	uv venv --clear --python 3.13 $(ENDS)/newest
 	uv pip install --python $(ENDS)/newest --editable ".[scvae,cluster,test]" "pandas>=3"
 	.ci/test_in $(ENDS)/newest
+
+# The plugin in real napari, in an environment of its own. With no display, run it under `xvfb-run -a`.
+test-napari:
+	$(PYTHON) -m venv $(ENDS)/napari
+	$(ENDS)/napari/bin/python -m pip install --quiet --editable ".[napari,test]"
+	$(ENDS)/napari/bin/python -m pytest -q --require-display tests/napari
 
 export: $(VENV)/.developing
 	nbdev-export

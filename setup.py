@@ -12,7 +12,5 @@ settings = parser["DEFAULT"]
 setup(
     version=settings["version"],
     install_requires=settings["requirements"].split(),
-    extras_require={
-        extra: settings[f"{extra}_requirements"].split() for extra in ("scvae", "cluster", "nd2", "test", "dev")
-    },
+    extras_require={key.split("_")[0]: text.split() for key, text in settings.items() if key.endswith("_requirements")},
 )

@@ -8,12 +8,17 @@ from lxml import html
 
 
 def broken_links(site: Path) -> list[str]:
-    """A line for each reference to something that the site lacks. Other sites are not contacted."""
+    """A line for each reference to something that the site lacks, and each figure without alt text.
+
+    Other sites are not contacted.
+    """
     site = site.resolve()
     pages = {path: html.fromstring(path.read_bytes()) for path in site.rglob("*.html")}
     anchors = {path: {"", *page.xpath("//@id")} for path, page in pages.items()}
     problems = [] if pages else [f"{site} has no pages"]
     for path, page in pages.items():
+        for image in page.xpath("//main//img[not(normalize-space(@alt))]/@src"):
+            problems.append(f"{path.relative_to(site).as_posix()}: {image} has no alt text")
         for link in sorted(set(page.xpath("//@href | //@src"))):
             url = urlsplit(link)
             if url.scheme or url.netloc:

@@ -17,9 +17,11 @@ NOTEBOOKS = Path(__file__).resolve().parents[1] / "nbs"
 
 
 def run(path, shell):
-    """Runs the code cells in a clean namespace, and raises the first error."""
+    """Runs the code cells in a clean namespace, and raises the first error. As in nbdev, `skip_exec` opts out."""
     shell.reset()
     cells = json.loads(path.read_bytes())["cells"]
+    if "- skip_exec: true" in "".join(cells[0]["source"]):
+        return
     with chdir(path.parent), capture_output():
         for cell in cells:
             if cell["cell_type"] == "code":

@@ -8,9 +8,9 @@ format:
     css: styles.css
     toc: true
     code-overflow: wrap
-    filters: [short_types.lua]
     grid: { body-width: 900px }
     html-math-method: mathml
+    lightbox: true
 
 website:
   title: STEP
@@ -19,7 +19,10 @@ website:
     background: primary
     search: true
     left:
+      - { text: Install, href: docs/installing.qmd }
       - { text: Quick start, href: tutorials/01_quick_start.ipynb }
+      - { text: Reference, href: docs/reference.qmd }
+      - { text: Glossary, href: docs/glossary.qmd }
       - { text: Benchmarks, href: docs/benchmarks.qmd }
   # A new page appears by itself. Pages are sorted by `order` in their front matter, then by file name.
   sidebar:
@@ -29,7 +32,7 @@ website:
       - { text: Home, href: index.ipynb }
       - { section: Tutorials, contents: tutorials/* }
       - { section: Manual, contents: docs/* }
-      - section: API
+      - section: How it works
         contents:
           - { section: step.core, contents: 00_core/* }
           - { section: step.data, contents: 01_data/* }
@@ -50,3 +53,4 @@ website:
           - { section: step.scvae, contents: 15_scvae/* }
           - { section: step.cli, contents: 16_cli/* }
           - { section: step.movies, contents: 17_movies/* }
+          - { section: step.napari, contents: 19_napari/* }

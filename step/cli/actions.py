@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Flags', 'DEFAULT_OUT', 'given', 'state_options', 'wants_states', 'announce', 'analyze', 'compare']
 
-# %% ../../nbs/16_cli/03_actions.ipynb #4237ea11
+# %% ../../nbs/16_cli/03_actions.ipynb #9cd77cd2
+import os
 import re
 from collections.abc import Mapping, Sequence
 from itertools import chain
@@ -142,7 +143,7 @@ def _analyze_many(files: Sequence[str], out: Path, flags: Flags) -> None:
     announce(out, "overview")
     _fail_for(list(batch.failures))
 
-# %% ../../nbs/16_cli/03_actions.ipynb #d5c83ec6
+# %% ../../nbs/16_cli/03_actions.ipynb #8da735e4
 def compare(conditions: Mapping[str, Sequence[str]], flags: Flags) -> None:
     "`step compare`."
     out, recipe = flags["out"] or DEFAULT_OUT / "comparison", _recipe(flags)
@@ -175,14 +176,17 @@ def compare(conditions: Mapping[str, Sequence[str]], flags: Flags) -> None:
             folders, replicates=flags["replicate"], paired=flags["paired"], **state_options(flags)
         )
         click.echo(comparison)
-        _remove_earlier_run(out, batches, keep)
+        _remove_earlier_run(out, batches, keep, [Path(path) for path, held in saved.items() if held])
         comparison.save(out, format=flags["format"])
         announce(out, "comparison")
     _fail_for(failures)
 
 
-def _remove_earlier_run(out: Path, batches: Mapping[str, Path], keep: set[Path]) -> None:
+def _remove_earlier_run(out: Path, batches: Mapping[str, Path], keep: set[Path], saved: Sequence[Path] = ()) -> None:
     remove_states(out, *KINDS)
     remove_outputs(out, ["conditions"] if out.resolve() in keep else KINDS, keep)
-    if batches:
-        write_summary(out, "conditions", {"folders": [folder.name for folder in batches.values()]})
+    # The page links to the saved inputs, which a relative path reaches only on the same drive.
+    near = [path.resolve() for path in saved if path.resolve().anchor == out.resolve().anchor]
+    links = [Path(os.path.relpath(path, out.resolve())).as_posix() for path in near]
+    if batches or links:
+        write_summary(out, "conditions", {"folders": [folder.name for folder in batches.values()], "saved": links})

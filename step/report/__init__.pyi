@@ -1,3 +1,4 @@
+from .answers import comparison_answers as comparison_answers
 from .estimate_plots import plot_alpha_D as plot_alpha_D
 from .estimate_plots import plot_distribution as plot_distribution
 from .estimate_plots import plot_drift as plot_drift

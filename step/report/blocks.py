@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Picture', 'picture', 'Table', 'shorten', 'text_table']
 
-# %% ../../nbs/09_report/10_blocks.ipynb #627c81de
+# %% ../../nbs/09_report/10_blocks.ipynb #79dac880
 import io
 import warnings
 from base64 import b64encode
@@ -18,29 +18,32 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..core.text import MISSING, with_interval
+from .terms import explain
 from .text import Units, label
 
-# %% ../../nbs/09_report/10_blocks.ipynb #d3b8a5bb
+# %% ../../nbs/09_report/10_blocks.ipynb #961818c9
 class Picture(NamedTuple):
-    "A figure as a data URI."
+    "A figure, with a data URI for each of its panels."
 
     title: str
     caption: str
-    source: str
+    sources: list[str]
 
 
-# Size in inches, then left, bottom, width and height of each panel as shares of it.
+# A panel is an image of its own, no wider than a phone, so its labels keep their size in a narrow window. Each has
+# its size in inches, then the left, bottom, width and height of its axes as shares of that.
+_PLAIN = ((4.2, 3.0), (0.17, 0.16, 0.79, 0.71))
 _LAYOUTS = {
-    "small": ((3.6, 2.7), [(0.2, 0.17, 0.76, 0.72)]),
-    "plain": ((5.2, 3.3), [(0.14, 0.14, 0.83, 0.76)]),
-    "keyed": ((5.2, 3.3), [(0.14, 0.14, 0.68, 0.76)]),
-    "field": ((5.2, 4.2), [(0.14, 0.12, 0.68, 0.81)]),
-    "pair": ((10.4, 2.8), [(0.07, 0.18, 0.25, 0.73), (0.41, 0.18, 0.58, 0.73)]),
+    "small": [((3.8, 2.8), (0.2, 0.17, 0.76, 0.72))],
+    "plain": [_PLAIN],
+    "keyed": [((4.2, 3.0), (0.15, 0.16, 0.63, 0.71))],
+    "field": [((4.2, 3.4), (0.15, 0.14, 0.63, 0.77))],
+    "pair": [_PLAIN, _PLAIN],
 }
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "step",
-    "font.size": 9,
+    "font.size": 10,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "axes.titley": 1,
     "axes.edgecolor": "#444444",
@@ -52,28 +55,33 @@ _drawing = Lock()
 
 def picture(title: str, caption: str, layout: str, plot: Callable[..., Any], *args: Any, **options: Any) -> Picture:
     "Draw `plot(*args, **options)` for a page."
-    size, boxes = _LAYOUTS[layout]
-    image = io.BytesIO()
     with _drawing, matplotlib.rc_context(), warnings.catch_warnings():
         # The browser draws the text, with fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)  # type: ignore[arg-type]
-        figure = Figure(figsize=size)
-        axes = [figure.add_axes(box) for box in boxes]
-        for ax, box in zip(axes, boxes, strict=True):
-            ax.xaxis.set_label_coords(0.5, -0.27 / (box[3] * size[1]))
+        figures, axes = [], []
+        for (width, height), box in _LAYOUTS[layout]:
+            figures.append(Figure(figsize=(width, height)))
+            axes.append(figures[-1].add_axes(box))
+            axes[-1].xaxis.set_label_coords(0.5, -0.29 / (box[3] * height))
         plot(*args, ax=axes if len(axes) > 1 else axes[0], **options)
-        figure.savefig(image, format="svg", dpi=170, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return Picture(title, caption, "data:image/svg+xml;base64," + b64encode(image.getvalue()).decode())
+        return Picture(title, caption, [_data_uri(figure) for figure in figures])
 
-# %% ../../nbs/09_report/10_blocks.ipynb #72c66257
+
+def _data_uri(figure: Figure) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="svg", dpi=170, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return "data:image/svg+xml;base64," + b64encode(image.getvalue()).decode()
+
+# %% ../../nbs/09_report/10_blocks.ipynb #ce2172d9
 class Table(NamedTuple):
     "Cells of plain text, and how many rows were left out."
 
     header: list[str]
     rows: list[list[str]]
     n_hidden: int
+    terms: list[tuple[str, str]]  # what its columns mean
 
 
 def shorten(text: object, limit: int = 120) -> str:
@@ -99,4 +107,4 @@ def text_table(table: pd.DataFrame, units: Units, max_rows: int = 30) -> Table:
     bounds = {f"{name}{end}" for name in table for end in ("_low", "_high")}
     names = [name for name in filled if name not in bounds]
     rows = [[_cell(row, name) for name in names] for row in filled.head(max_rows).to_dict("records")]
-    return Table([label(name, units) for name in names], rows, len(table) - len(rows))
+    return Table([label(name, units) for name in names], rows, len(table) - len(rows), explain(names))

@@ -5,10 +5,13 @@
 # %% auto #0
 __all__ = ['render_report', 'render_overview', 'render_answer', 'render_states', 'render_comparison']
 
-# %% ../../nbs/09_report/12_pages.ipynb #203a5aea
+# %% ../../nbs/09_report/12_pages.ipynb #066174b4
+import hashlib
 import re
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib.resources import files
 from typing import Any
 from urllib.parse import quote
 
@@ -16,15 +19,18 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..core.text import counted, number, percent
-from .blocks import picture, shorten, text_table
+from .answers import comparison_answers, states_answer
+from .blocks import Table, picture, shorten, text_table
 from .estimate_plots import plot_distribution, plot_drift
-from .methods import describe_states, methods_paragraph
+from .explorer import explorer_data
+from .methods import comparison_methods, describe_states, methods_paragraph, name_of_test
 from .population_plots import plot_comparison
 from .question_sections import Tables, answer_section
 from .sections import estimate_pictures, example_tracks, quality_pictures, segments_of, state_pictures
-from .text import Units, describe_selection, label
+from .terms import explain
+from .text import Units, describe_selection, label, state_names
 
-# %% ../../nbs/09_report/12_pages.ipynb #fccdd9fe
+# %% ../../nbs/09_report/12_pages.ipynb #a8650165
 def _flags_apart(text: str) -> list[str]:
     "The text in pieces, of which every second one is a flag of the command line."
     return re.split(r"(?<![\w-])(--[a-z][a-z-]*)", shorten(text, 1_000))
@@ -42,6 +48,9 @@ def _templates() -> Environment:
     environment.filters.update(
         count=counted, label=label, number=number, percent=percent, shorten=shorten, flags_apart=_flags_apart
     )
+    script = (files("step.report") / "templates" / "explorer.js").read_text(encoding="utf-8")
+    digest = b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    environment.globals.update(explain=explain, script=script, script_digest=digest)
     return environment
 
 
@@ -49,19 +58,27 @@ def _render(page: str, summary: Mapping[str, Any], **content: Any) -> str:
     return _templates().get_template(f"{page}.html").render(summary=summary, units=summary["units"], **content)
 
 
+def _by_state(fit: Mapping[str, Any], name: str, units: Units) -> Table:
+    "One table of a fit, with its states called by their names."
+    names, table = state_names(fit["states"]), fit.get(name, pd.DataFrame()).drop(columns="label", errors="ignore")
+    named = {column: table[column].map(names) for column in ("state", "from", "to") if column in table}
+    return text_table(table.assign(**named), units, max_rows=300)
+
+
 def _states_section(states: Mapping[str, Any] | None, units: Units) -> dict[str, Any] | None:
     if states is None:
         return None
     return {
+        "answer": states_answer(states, units),
         "description": describe_states(states, units),
         "notes": states["summary"].get("notes", []),
         "converged": states["summary"].get("converged", True),
-        "table": text_table(states["states"], units),
-        "rates": text_table(states.get("rates", pd.DataFrame()), units, max_rows=60),
+        "table": text_table(states["states"], units),  # with their numbers, which notes refer to
+        "rates": _by_state(states, "rates", units),
         "pictures": state_pictures(states, units),
     }
 
-# %% ../../nbs/09_report/12_pages.ipynb #bcac591d
+# %% ../../nbs/09_report/12_pages.ipynb #9ab23eef
 def render_report(
     points: pd.DataFrame,  # this and the next three are those of a `Result`
     segments: pd.DataFrame,
@@ -84,6 +101,7 @@ def render_report(
         quality=quality_pictures(points, units),
         pictures=estimate_pictures(points, segments, msd, units),
         examples=[(image, segments_of(segments, row, units)) for image, row in example_tracks(points, tracks, units)],
+        explorer=explorer_data(points, segments, tracks, units),
         states=_states_section(states, units),
         methods=methods_paragraph(summary, states),
         selection=describe_selection(summary),
@@ -91,7 +109,7 @@ def render_report(
         has_intervals=points.filter(["D_low", "alpha_low"]).notna().any(axis=None),
     )
 
-# %% ../../nbs/09_report/12_pages.ipynb #ec75760f
+# %% ../../nbs/09_report/12_pages.ipynb #cc584083
 def render_overview(
     movies: pd.DataFrame,  # a row per movie: `movie`, its `folder` relative to the page, `error`, and what else to show
     summary: Mapping[str, Any],  # `batch.summary`
@@ -101,7 +119,9 @@ def render_overview(
     "The page that lists many movies and links to their reports."
     units, failed = summary["units"], movies["error"].fillna("").astype(bool)
     done = movies[~failed]
-    table = text_table(done.drop(columns=["folder", "error"]), units, max_rows=2_000)
+    marked = done.get("warnings", pd.Series()).fillna("").astype(bool)
+    first = done[["movie", *["warnings"] * bool(marked.any())]]
+    table = text_table(first.join(done.filter(regex="^(?!(movie|warnings|folder|error)$)")), units, max_rows=2_000)
     shown = done.head(len(table.rows) if summary.get("settings", {}).get("html", True) else 0)
     folders = shown["folder"].mask(shown["movie"].isin(summary.get("page_errors", {})), "")
     return _render(
@@ -111,7 +131,7 @@ def render_overview(
         failures=list(zip(movies["movie"][failed], movies["error"][failed], strict=True)),
         table=table,
         links=[name and f"./{quote(name, errors='surrogateescape')}/report.html" for name in folders],
-        marked=done.get("warnings", pd.Series()).astype(bool).tolist(),
+        marked=marked.tolist(),
         pictures=[
             picture(f"Median {symbol} of each movie", "", "plain", _plot_movies, done, units, name)
             for name, symbol in (("D", "D"), ("alpha", "α"))
@@ -124,7 +144,7 @@ def render_overview(
 def _plot_movies(movies: pd.DataFrame, units: Units, name: str, ax: Any) -> None:
     plot_distribution(movies[[name]], units, value=name, ax=ax).set_ylabel("share of movies")
 
-# %% ../../nbs/09_report/12_pages.ipynb #9f6c1616
+# %% ../../nbs/09_report/12_pages.ipynb #f4e9917c
 def render_answer(tables: Tables, summary: Mapping[str, Any]) -> str:
     "The page of residence times, angles or a map, from `answer.tables()` and `answer.summary`."
     return _render("answer", summary, answers=[answer_section(tables, summary)])
@@ -138,24 +158,25 @@ def render_states(states: Mapping[str, Any]) -> str:
 def render_comparison(comparison: Mapping[str, Any]) -> str:
     "The report of a comparison, from `comparison.tables()` with `comparison.summary` under 'summary'."
     summary, conditions, movies = (comparison[name] for name in ("summary", "conditions", "movies"))
-    units, caption = (
+    units, conditions = (
         summary["units"],
-        "Small dots are movies, and bars are 90% intervals from the spread between replicates.",
+        conditions.assign(label=conditions["state"].map(state_names(comparison["states"]))),
     )
+    caption = "Small dots are cells, and bars are 90% intervals from the spread between replicates."
     return _render(
         "comparison",
         summary,
         names=list(conditions["condition"].unique()),
+        answers=comparison_answers(comparison),
+        test=name_of_test(summary),
         pictures=[
             picture(title, caption, "plain", plot_comparison, conditions, movies, value=name, units=units)
             for name, title in (("fraction", "Fractions"), ("D", "D of each state"))
-            if name in conditions
         ],
         tables={
-            name: text_table(comparison.get(name, pd.DataFrame()), units, max_rows=300)
+            name: _by_state(comparison, name, units)
             for name in ("conditions", "differences", "D_differences", "movies")
         },
-        states=_states_section({**comparison, "summary": {**summary, "notes": []}}, units)
-        if "states" in comparison
-        else None,
+        states=_states_section({**comparison, "summary": {**summary, "notes": []}}, units),
+        methods=comparison_methods(comparison),
     )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_spectrum', 'plot_states', 'plot_fit_check', 'plot_comparison']
 
-# %% ../../nbs/09_report/06_population_plots.ipynb #6bea6e78
+# %% ../../nbs/09_report/06_population_plots.ipynb #e99ff3fa
 from typing import Any
 
 import numpy as np
@@ -18,17 +18,13 @@ from ..core.text import counted
 from .columns import choose_column, floats
 from .panels import INK, legend_above, log_scale, nth_color, panel, say_empty, value_range
 from .style import alpha_grid, linewidth
-from .text import Units, label
+from .text import Units, label, state_names
 
-# %% ../../nbs/09_report/06_population_plots.ipynb #495cb8f0
+# %% ../../nbs/09_report/06_population_plots.ipynb #88aa3c89
 def _bounds(table: pd.DataFrame, name: str) -> tuple[Floats, Floats]:
     "The interval of a column, which is the value itself where none is known."
     low, high = (floats(table.get(name + end, table[name]).fillna(table[name])) for end in ("_low", "_high"))
     return low, high
-
-
-def _state_names(states: Any) -> list[str]:
-    return [f"state {state}" for state in states]
 
 
 def plot_spectrum(
@@ -48,7 +44,7 @@ def plot_spectrum(
     if states is not None:
         places = np.maximum(floats(states["D"]), D.min())
         marks = [ax.axvline(x, color=nth_color(s), ls="--") for x, s in zip(places, states["state"], strict=True)]
-        legend_above(ax, marks, _state_names(states["state"]))
+        legend_above(ax, marks, list(state_names(states).values()))
     return ax
 
 
@@ -67,7 +63,7 @@ def plot_states(states: pd.DataFrame, units: Units, *, ax: Axes | None = None) -
     ax.vlines(D, bottom, top, colors=palette, linewidth=linewidth)
     ax.hlines(fraction, left, right, colors=palette, linewidth=linewidth)
     marks = [ax.plot(x, y, "o", color=color)[0] for x, y, color in zip(D, fraction, palette, strict=True)]
-    legend_above(ax, marks, _state_names(states["state"]))
+    legend_above(ax, marks, list(state_names(states).values()))
     return ax
 
 # %% ../../nbs/09_report/06_population_plots.ipynb #5b82aae0
@@ -92,7 +88,7 @@ def plot_fit_check(
     legend_above(ax, lines, names)
     return ax
 
-# %% ../../nbs/09_report/06_population_plots.ipynb #6f50a3fc
+# %% ../../nbs/09_report/06_population_plots.ipynb #9b4babfc
 def plot_comparison(
     conditions: pd.DataFrame,  # a row per `condition` and `state`
     movies: pd.DataFrame,  # a row per movie and `state`, with its `condition`
@@ -119,7 +115,7 @@ def plot_comparison(
             jitter = np.random.default_rng(0).uniform(-0.3, -0.05, len(rows)) * width
             place = states.get_indexer(rows["state"]) + shift + jitter
             ax.plot(place, floats(rows[value]), markersize=3.5, markeredgewidth=0, alpha=0.6, **style)
-    ax.set_xticks(range(len(states)), _state_names(states))
+    ax.set_xticks(range(len(states)), list(state_names(conditions).values()))
     ax.set_xlim(-0.5, len(states) - 0.5)
     if value == "D":
         log_scale(ax, "y")

@@ -21,7 +21,7 @@ from .quality_plots import plot_density, plot_step_lengths, plot_track_lengths
 from .text import Units
 from .track_plots import plot_map, plot_track, plot_tracks
 
-# %% ../../nbs/09_report/11_sections.ipynb #654eea70
+# %% ../../nbs/09_report/11_sections.ipynb #dbbd0ae3
 def quality_pictures(points: pd.DataFrame, units: Units) -> list[Picture]:
     "The evidence for the checks of data quality."
     return [
@@ -43,7 +43,10 @@ def estimate_pictures(
     if np.count_nonzero(sizes) > 1:
         field = points[points["movie"] == sizes.index[0]]
         where += f"From {shorten(sizes.index[0])}, the movie with most points. "
-    on_tracks, on_map = f"Steps are coloured by {symbol}, or grey without an estimate.", "A cell needs three estimates."
+    on_tracks, on_map = (
+        f"Steps are coloured by {symbol}, or grey without an estimate.",
+        "A square needs three estimates.",
+    )
     pictures = [
         picture("Tracks", where + on_tracks, "field", plot_tracks, field, units, color=shown, max_points=15_000),
         picture(f"Map of {symbol}", on_map, "field", plot_map, field, units, value=shown),
@@ -58,7 +61,7 @@ def estimate_pictures(
         caption = "Segments, weighted by their length. Normal diffusion lies on the line."
         pictures.append(picture("α against D", caption, "keyed", plot_alpha_D, segments, units))
     if msd is not None:
-        caption = "All tracks, less any drift that was removed, with their noise. "
+        caption = "How far molecules get in a given time, with their noise but without drift that was removed. "
         caption += "If fast tracks end sooner, that alone bends the curve down."
         pictures.append(picture("Mean squared displacement", caption, "plain", plot_msd, msd, units))
     return pictures
@@ -90,7 +93,7 @@ def example_tracks(points: pd.DataFrame, tracks: pd.DataFrame, units: Units) -> 
             examples[index] = picture(title, caption, "pair", plot_track, rows, units), row
     return list(examples.values())
 
-# %% ../../nbs/09_report/11_sections.ipynb #3bd5a006
+# %% ../../nbs/09_report/11_sections.ipynb #9a195f1f
 def segments_of(segments: pd.DataFrame, track: pd.Series, units: Units) -> Table:
     "A track's first segments."
     rows = segments[(segments["movie"] == track["movie"]) & (segments["track"] == track["track"])]
@@ -105,11 +108,11 @@ def state_pictures(states: Mapping[str, Any], units: Units) -> list[Picture]:
     table = states["states"]
     pictures = [picture("States", "Lines are the intervals of the table.", "plain", plot_states, table, units)]
     if "spectrum" in states:
-        caption = "It assumes no number of states."
+        caption = "How the molecules spread over D, found without assuming a number of states."
         pictures.append(
             picture("Spectrum of D", caption, "plain", plot_spectrum, states["spectrum"], units, states=table)
         )
     if "fit_check" in states:
-        caption = "The model's lines should follow the observed points."
+        caption = "How far molecules moved in so many frames. If the states describe them, the lines follow the dots."
         pictures.append(picture("Check of fit", caption, "plain", plot_fit_check, states["fit_check"], units))
     return pictures

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'write_folder', 'remove_states']
 
-# %% ../../nbs/10_results/15_folders.ipynb #5a39c4f7
+# %% ../../nbs/10_results/15_folders.ipynb #c69baf99
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -17,12 +17,13 @@ import pandas as pd
 from ..core.errors import InputError
 from ..core.tables import write_table
 from . import outputs
+from .links import link_pages
 from .locks import hold_folder
 from .outputs import ANSWERS, KINDS, REFINED, checksum, own_files, write_summary
 from .outputs import read_summary as read_summary
 from .summary import plain
 
-# %% ../../nbs/10_results/15_folders.ipynb #cad46580
+# %% ../../nbs/10_results/15_folders.ipynb #17d32b53
 FORMAT_VERSION = 2
 
 
@@ -58,19 +59,25 @@ def write_folder(
                 path.replace(folder / path.name)
             outputs.remove_files(folder, kind, earlier.keys() - summary["files"].keys())
             write_summary(folder, kind, summary)
+            link_pages(folder)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror or error}. Choose another folder.") from error
     if "page_error" in summary:
         warnings.warn(f"In {folder}, {summary['page_error']}", stacklevel=3)
     return folder
 
-# %% ../../nbs/10_results/15_folders.ipynb #b2aa730c
+# %% ../../nbs/10_results/15_folders.ipynb #4dc09536
 _FITS = ("states", "comparison")
 _TABLES_OF_STATES = ("states", "rates", "spectrum", "fit_check")
 
 
 def remove_states(folder: Path, *kinds: str) -> None:
     "Delete the fit of states that those kinds of output hold or show, and what the command line refined with it."
+    _remove_states(folder, *kinds)
+    link_pages(folder, below=False)  # the folders below may be in use by workers
+
+
+def _remove_states(folder: Path, *kinds: str) -> None:
     for kind in kinds:
         if not (summary := read_summary(folder, kind)) or not summary.pop("states", None):
             continue
@@ -94,7 +101,7 @@ def _remove_outdated(folder: Path, kind: str, new: Mapping[str, Any]) -> None:
     for other in KINDS:
         old = read_summary(folder, other) or {}
         if _fit(old) != _fit(new) if _fit(new) else kind == "result" and (other == kind or unrelated(old)):
-            remove_states(folder, other)
+            _remove_states(folder, other)
     if kind == "result":
         outdated = [other for other in ANSWERS if unrelated(read_summary(folder, other) or {})]
         outputs.remove_outputs(folder, ["overview", "conditions", *outdated])

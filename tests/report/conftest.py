@@ -2,12 +2,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from step.report import check_quality
 from step.report.columns import spatial_axes
 from tests.report.examples import example_points
 
 UNITS = {"length": "µm", "time": "s", "diffusion": "µm²/s"}
+ENDS = ("", "_low", "_high")
 NOT_GIVEN = {"general": "^$", "brownian": "^(alpha|motion|p_)", "anomalous": "^D"}
 
 
@@ -46,28 +48,63 @@ def with_bounds(table, *names):
     return table.assign(**{n + end: table[n] * f for n in names for end, f in (("_low", 0.9), ("_high", 1.1))})
 
 
-def states_of(conditions=("wild type", "mutant")):
+def comparison_of(bound, slow_D=None, replicates=None):
+    """The tables that `compare` gives for these bound fractions, a list of cells for each condition."""
+    rows = [
+        {"condition": name, "movie": f"cell {n}", "replicate": str(n), "state": state, "fraction": abs(state - share)}
+        | {"D": (3 if state else (slow_D or {}).get(name, 0.02)) * (1 + n / 50)}
+        for name, shares in bound.items()
+        for n, share in enumerate(shares)
+        for state in (0, 1)
+    ]
+    movies = pd.DataFrame(rows)
+    if replicates:
+        movies["replicate"] = movies.replicate.astype(int) % replicates
+    return {"movies": movies, **contrasts_of(movies)}
+
+
+def contrasts_of(movies):
+    """Written from the textbook, so that the pages are checked apart from the fit."""
+    means, tests = [], {"differences": [], "D_differences": []}
+    cells = movies.assign(D=np.log(movies.D)).groupby(["condition", "state", "replicate"], sort=False)
+    cells, reference = cells[["fraction", "D"]].mean().reset_index(), movies.condition.iloc[0]
+    for (condition, state), rows in cells.groupby(["condition", "state"], sort=False):
+        n_movies = len(movies.query("condition == @condition and state == @state"))
+        means.append({"condition": condition, "state": state, "n_movies": n_movies, "n_replicates": len(rows)})
+        base = cells[(cells.condition == reference) & (cells.state == state)]
+        for name, table, change, back in (
+            ("fraction", "differences", "difference", float),
+            ("D", "D_differences", "ratio", np.exp),
+        ):
+            values, testable = rows[name], min(len(rows), len(base)) > 1
+            ends = stats.ttest_1samp(values, 0).confidence_interval(0.9) if len(rows) > 1 else (np.nan, np.nan)
+            means[-1] |= {name + end: back(v) for end, v in zip(ENDS, (values.mean(), *ends), strict=True)}
+            if condition != reference:
+                test = stats.ttest_ind(values, base[name], equal_var=False) if testable else None
+                found = values.mean() - base[name].mean(), *(test.confidence_interval(0.9) if test else [np.nan] * 2)
+                row = {change + end: back(v) for end, v in zip(ENDS, found, strict=True)}
+                p = test.pvalue if test else np.nan
+                names = {"condition": condition, "reference": reference, "state": state}
+                tests[table].append(names | row | {"p_value": p, "p_adjusted": p})
+    return {"conditions": pd.DataFrame(means)} | {name: pd.DataFrame(rows) for name, rows in tests.items()}
+
+
+def states_of(conditions=("wild type", "mutant"), bound=([0.38, 0.4, 0.42], [0.23, 0.25, 0.27]), **options):
     """The tables of a fit of two states, and of a comparison that shares them."""
-    states = pd.DataFrame({"state": [0, 1], "D": [0.02, 3], "alpha": [np.nan, 1], "fraction": [0.3, 0.7]})
-    states = with_bounds(states.assign(dwell_time=[2, 0.5]), "D", "alpha", "fraction", "dwell_time")
+    states = pd.DataFrame({"state": [0, 1], "label": ["bound", "fast"], "D": [0.02, 3], "alpha": [np.nan, 1]})
+    states = states.assign(fraction=[0.3, 0.7], fraction_observed=[0.4, 0.6], dwell_time=[2, 0.5])
+    states = with_bounds(states, "D", "alpha", "fraction", "fraction_observed", "dwell_time")
     D, length = np.geomspace(0.005, 50, 60), np.linspace(0.02, 1.5, 40)
     share = np.exp(-(np.log(D / 0.02) ** 2)) + 2 * np.exp(-(np.log(D / 3) ** 2))
     fit = pd.DataFrame({"lag": np.repeat([1, 2, 4], 40), "length": np.tile(length, 3)})
     density = fit.length / (0.06 * fit.lag) * np.exp(-(fit.length**2) / (0.12 * fit.lag))
-    by_condition = pd.DataFrame({"condition": np.repeat(conditions, 2), "state": [0, 1] * 2, "D": [0.02, 3, 0.03, 4]})
-    by_condition["fraction"] = [0.4, 0.6, 0.25, 0.75]
-    movies = pd.concat(
-        [by_condition.assign(movie=f"cell {n}", fraction=by_condition.fraction + n / 50) for n in (-1, 1)]
-    )
     return {
         "states": states.assign(D_low=[0, 2.7], dwell_time_high=[np.inf, 0.55]),
         "rates": with_bounds(pd.DataFrame({"from": [0, 1], "to": [1, 0], "rate": [0.5, 2]}), "rate"),
         "spectrum": pd.DataFrame({"D": D, "share": share / share.sum()}),
         "fit_check": fit.assign(observed=density.round(3), model=density),
-        "conditions": with_bounds(by_condition, "fraction", "D"),
-        "movies": movies,
-        "differences": pd.DataFrame({"condition": conditions[1], "state": [0, 1], "difference": [-0.15, 0.15]}),
-        "summary": {"units": UNITS, "focal_depth": None, "notes": []},
+        **comparison_of(dict(zip(conditions, bound, strict=True)), **options),
+        "summary": {"versions": {"step": "0.1.0"}, "units": UNITS, "focal_depth": None, "notes": []},
     }
 
 

@@ -12,3 +12,5 @@ def test_the_link_check_of_the_docs(tmp_path):
     (tmp_path / "a b" / "index.html").write_text('<h1 id="here">Title</h1>', encoding="utf-8")
     (tmp_path / "index.html").write_text("".join(f'<a href="{link}">x</a>' for link in good + bad), encoding="utf-8")
     assert broken_links(tmp_path) == [f"index.html: {link}" for link in bad]
+    (tmp_path / "index.html").write_text('<main><img src="index.html" alt=" "></main>', encoding="utf-8")
+    assert broken_links(tmp_path) == ["index.html: index.html has no alt text"]

@@ -1,7 +1,4 @@
-import json
-import os
-import shutil
-import subprocess
+import re
 from base64 import b64decode
 
 import matplotlib
@@ -9,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from lxml import etree, html
+from scipy import stats
 
 from step import report
 from tests.report.examples import example_points
@@ -55,7 +53,7 @@ def test_a_large_result_stays_small(tables):
     summary |= {"notes": ["long " * 10_000] * 2_000, "camera": summary["camera"] + [{"movie": n} for n in range(5_000)]}
     page = report.render_report(*frames, summary)
     assert len(page.encode()) < 5e6
-    assert "1950 more" in page and "4,971 more rows" in page
+    assert "1950 more" in page and "4,971 more rows" in page and "of the 30,003 tracks, the 5 longest" in page
 
 
 def test_states_and_comparisons(states):
@@ -68,9 +66,9 @@ def test_states_and_comparisons(states):
 def test_an_overview_links_only_within_its_folder(units):
     movies = pd.DataFrame({"movie": ["a", MARKUP], "folder": ["note:a?", None], "error": [None, MARKUP], "D": 1.0})
     page = report.render_overview(movies, {"units": units})
-    assert html.fromstring(page).xpath("//@href") == ["./note%3Aa%3F/report.html"]
+    assert html.fromstring(page).xpath("//@href") == ["#failures", "./note%3Aa%3F/report.html"]
     assert "1 movie analysed, 1 failed" in text_of(page) and text_of(page).count(MARKUP) == 2
-    assert "href" not in report.render_overview(movies, {"units": units, "settings": {"html": False}})
+    assert "report.html" not in report.render_overview(movies, {"units": units, "settings": {"html": False}})
 
 
 def test_methods_name_no_folder_of_the_users(tables):
@@ -119,37 +117,56 @@ def test_every_page_shows_warnings(tables, states, units):
     assert html.fromstring(overview).xpath("//tr[@class='marked']/td[1]//text()") == ["b"]
 
 
-INSPECTOR = """<meta charset="utf-8"><iframe src="report.html" width="400" onload="
-  const page = this.contentDocument;
-  document.querySelector('pre').textContent = JSON.stringify({
-    title: page.title,
-    text: page.body.innerText,
-    scripts: page.scripts.length,
-    images: [...page.images].map(image => [image.naturalWidth > 0, image.src.slice(0, 5)]),
-    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
-  })"></iframe><pre></pre>"""
+def test_the_overview_starts_with_the_cells(units):
+    movies = pd.DataFrame({"movie": ["a", "b", "c"], "folder": "", "error": ["", "", "Empty."], "D": 1.0})
+    summary = {"units": units, "warnings": ["Axes differ."]}
+    page = html.fromstring(report.render_overview(movies.assign(warnings=["", "equal axes", None]), summary))
+    assert page.xpath("//section/@id") == ["movies", "warnings", "failures"]
+    assert page.xpath("//th/text()")[:2] == ["movie", "warnings"]
+    assert "1 of 2 cells has warnings" in page.find_class("answer")[0].text_content()
 
 
-def test_in_a_browser(tmp_path, tables, states):
-    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if browser is None:
-        pytest.skip("Chromium is not on the PATH")
-    *frames, summary = tables(example_points(3).assign(movie=MARKUP, track=lambda t: MARKUP + t.track.astype(str)))
-    drift = pd.DataFrame({"movie": MARKUP, "frame": [0, 1], "x": [0, 0.1], "y": [0, 0.2]})
-    msd = pd.DataFrame({"tau": [1, 2], "msd": [1, 2]})
-    page = report.render_report(*frames, summary | {"notes": [MARKUP]}, msd=msd, drift=drift, states=states())
-    (tmp_path / "report.html").write_text(page, encoding="utf-8")
-    (tmp_path / "inspector.html").write_text(INSPECTOR, encoding="utf-8")
+def test_states_go_by_their_labels_and_terms_are_explained(states):
+    page = report.render_states(states())
+    assert "30% bound (D = 0.02 µm²/s) and 70% fast" in text_of(page) and "Dwell time. How long" in text_of(page)
+    page = report.render_comparison(states())
+    assert "bound" in text_of_figures(page) and "state 0" not in text_of(page) + "".join(text_of_figures(page))
+    assert "Welch's t test" in html.fromstring(page).get_element_by_id("methods").text_content()
 
-    flags = ["--headless", "--no-first-run", "--allow-file-access-from-files", f"--user-data-dir={tmp_path / 'user'}"]
-    flags += [f"--disable-{name}" for name in ("gpu", "quic", "background-networking", "component-update", "sync")]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags.append("--no-sandbox")
-    command = [browser, *flags, "--dump-dom", (tmp_path / "inspector.html").as_uri()]
-    shown = subprocess.run(command, capture_output=True, check=True, timeout=120, encoding="utf-8").stdout
-    seen = json.loads(html.fromstring(shown).findtext(".//pre"))
 
-    assert seen["title"] == f"{MARKUP} · STEP" and seen["scripts"] == 0
-    assert seen["images"] == [[True, "data:"]] * 16
-    assert seen["overflow"] == 0
-    assert all(part in seen["text"] for part in ("µm²/s", "Data quality", "States", f"Track {MARKUP}0", "Methods"))
+def test_a_comparison_opens_with_its_answer(states):
+    page = html.fromstring(report.render_comparison(states()))
+    answer = page.xpath("string(//h1/following-sibling::*[1])")
+    assert answer.startswith("mutant differs from wild type: the share of bound molecules is 25% against 40%")
+    assert "3 and 3 cells" in answer
+
+
+@pytest.mark.parametrize(
+    ("options", "parts"),
+    [
+        (
+            {"bound": ([0.3, 0.4, 0.5], [0.3, 0.35, 0.45])},
+            ["does not clearly differ", "but this rests on 3 and 3 cells"],
+        ),
+        ({"bound": ([0.1, 0.9], [0.2, 0.7])}, ["could miss a difference of any size"]),
+        ({"bound": ([0.4], [0.2, 0.3])}, ["cannot be told", "25% against 40%", "2 and 1 cell"]),
+        (
+            {"bound": ([0.3, 0.4, 0.5],) * 2, "slow_D": {"mutant": 0.04}},
+            ["mutant differs", "D of bound molecules is 2 times", "-fold"],
+        ),
+        ({"bound": ([0.3, 0.4, 0.5, 0.45],) * 2, "replicates": 2}, ["4 and 4 cells in 2 and 2 replicates"]),
+    ],
+)
+def test_the_answer_claims_no_more_than_the_test_found(states, options, parts):
+    [answer] = report.comparison_answers(states(**options))
+    assert all(part in answer for part in parts), answer
+
+
+@pytest.mark.parametrize(("n_cells", "n_conditions"), [(3, 2), (8, 2), (4, 4)])
+def test_what_could_be_missed_is_found_four_times_in_five(states, n_cells, n_conditions):
+    shares = np.linspace(0.35, 0.45, n_cells)
+    answer, *_ = report.comparison_answers(states("abcd"[:n_conditions], [shares] * n_conditions))
+    least = float(re.search(r"under ([\d.]+) percentage", answer)[1]) / 100
+    control, treated = np.random.default_rng(0).normal(0, shares.std(ddof=1), (2, n_cells, 5_000))
+    found = stats.ttest_ind(treated + least, control).pvalue < 0.05 / (n_conditions - 1)
+    assert found.mean() == pytest.approx(0.8, abs=0.03)

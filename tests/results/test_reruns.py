@@ -179,7 +179,7 @@ def test_commands_tell_of_a_failed_report_and_a_batch_retries_it(monkeypatch):
         one, many = invoke(f"{ONE} --out one"), invoke(f"{MANY} --out out")
     assert "Warning: In one, report.html could not" in one and "Open" not in one and listing("one") == RESULT
     assert "Warning: For a, b, report.html could not" in many and listing() == OVERVIEW | movies("a", "b")
-    assert "href" not in Path("out/overview.html").read_text(encoding="utf-8")
+    assert "/report.html" not in Path("out/overview.html").read_text(encoding="utf-8")
     monkeypatch.setattr(report, "render_report", lambda *args, **kwargs: "a page")
     assert "2 analysed" in invoke(f"{MANY} --out out") and Path("out/b/report.html").exists()
 

@@ -1,0 +1,1 @@
+"""The napari plugin, which `napari.yaml` declares. It needs the extra `[napari]`."""
