@@ -47,10 +47,10 @@ website:
           - { section: step.results, contents: 10_results/* }
           - { section: step.analysis, contents: 11_analysis/* }
           - { section: step.populations, contents: 12_populations/* }
-          - { section: step.questions, contents: 18_questions/* }
           - { section: step.batch, contents: 13_batch/* }
           - { section: step.evaluation, contents: 14_evaluation/* }
           - { section: step.scvae, contents: 15_scvae/* }
           - { section: step.cli, contents: 16_cli/* }
           - { section: step.movies, contents: 17_movies/* }
+          - { section: step.questions, contents: 18_questions/* }
           - { section: step.napari, contents: 19_napari/* }

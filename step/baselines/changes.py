@@ -15,8 +15,10 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Flags, Floats, Ints, as_floats
 from ..core.errors import InputError
 
-# %% ../../nbs/08_baselines/01_changes.ipynb #46fc16a8
-def get_displacements(x: ArrayLike) -> Floats:
+# %% ../../nbs/08_baselines/01_changes.ipynb #d4a82eab
+def get_displacements(
+    x: ArrayLike,  # the track or tracks
+) -> Floats:
     "The T − 1 step lengths of a track `[dim, T]`, or of a batch `[N, dim, T]`."
     track = np.atleast_2d(as_floats(x))
     if track.shape[-2] > 3:
@@ -24,7 +26,11 @@ def get_displacements(x: ArrayLike) -> Floats:
     return np.asarray(np.linalg.norm(np.diff(track), axis=-2))
 
 
-def ruptures_cp(x: ArrayLike, pen: float = 1, **kwargs: Any) -> list[int]:
+def ruptures_cp(
+    x: ArrayLike,  # the signal
+    pen: float = 1,  # the cost of a change; a larger one finds fewer
+    **kwargs: Any,  # such as `kernel` and `min_size`
+) -> list[int]:
     "The changes in a signal `[T]` or `[T, channels]`, by `ruptures.KernelCPD(**kwargs)`, without the end point."
     from ruptures import KernelCPD
 
@@ -47,8 +53,13 @@ def _checked_signal(x: ArrayLike, pen: float) -> Floats:
         raise InputError(f"pen={pen} must be positive.")
     return np.ascontiguousarray(signal[:, None] if signal.ndim == 1 else signal)
 
-# %% ../../nbs/08_baselines/01_changes.ipynb #25e54649
-def segment_starts(signal: ArrayLike, offsets: ArrayLike, pen: float = 1, min_size: int = 2) -> Flags:
+# %% ../../nbs/08_baselines/01_changes.ipynb #8b557aad
+def segment_starts(
+    signal: ArrayLike,  # `[P]` or `[P, channels]`, piece after piece
+    offsets: ArrayLike,  # the first row of each piece, then the number of rows
+    pen: float = 1,  # the cost of a change; a larger one finds fewer
+    min_size: int = 2,  # of a segment, in points
+) -> Flags:
     "Marks the first point of every segment of `min_size` or more. A signal too short for a change is one segment."
     values, bounds = _checked_signal(signal, pen), np.asarray(offsets, dtype=np.int64)
     if len(bounds) < 2 or bounds[0] != 0 or bounds[-1] != len(values) or (np.diff(bounds) < 0).any() or min_size < 1:

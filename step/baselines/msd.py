@@ -16,13 +16,19 @@ from numpy.typing import ArrayLike, NDArray
 from ..core.arrays import Floats, as_floats
 from ..core.errors import InputError
 
-# %% ../../nbs/08_baselines/00_msd.ipynb #798c797f
-def diffusion_coefficient_tamsd(x: ArrayLike, t_lag: Sequence[int] = (1, 2)) -> float:
+# %% ../../nbs/08_baselines/00_msd.ipynb #736e08aa
+def diffusion_coefficient_tamsd(
+    x: ArrayLike,  # the track
+    t_lag: Sequence[int] = (1, 2),  # the lags to fit, in frames
+) -> float:
     "D of one track `[T, dim]`: the slope of its time-averaged MSD, over 2·dim."
     return float(diffusion_coefficients_tamsd(*_one_track(x, max(t_lag, default=0)), t_lag)[0])
 
 
-def anomalous_exponent_tamsd(x: ArrayLike, t_lag: Sequence[int] | None = None) -> float:
+def anomalous_exponent_tamsd(
+    x: ArrayLike,  # the track
+    t_lag: Sequence[int] | None = None,  # the lags to fit, in frames
+) -> float:
     "α of one track `[T, dim]`: the log-log slope of its time-averaged MSD."
     return float(anomalous_exponents_tamsd(*_one_track(x, 4 if t_lag is None else max(t_lag, default=0)), t_lag)[0])
 
@@ -36,8 +42,12 @@ def _one_track(x: ArrayLike, longest_lag: int) -> tuple[Floats, list[int]]:
         raise InputError(f"A lag of {longest_lag} needs more than {len(points)} points. Give shorter lags in t_lag.")
     return points, [0, len(points)]
 
-# %% ../../nbs/08_baselines/00_msd.ipynb #06bd53c7
-def tamsd(positions: ArrayLike, offsets: ArrayLike, lags: Sequence[int]) -> Floats:
+# %% ../../nbs/08_baselines/00_msd.ipynb #3b5f8732
+def tamsd(
+    positions: ArrayLike,  # `[P, dim]`, piece after piece
+    offsets: ArrayLike,  # the first row of each piece, then the number of rows
+    lags: Sequence[int],  # in frames
+) -> Floats:
     "The time-averaged MSD `[pieces, lags]` of positions `[P, dim]`. It is NaN where a piece is too short for a lag."
     points, lengths = as_floats(positions), np.diff(offsets)
     if any(lag < 1 or lag != int(lag) for lag in lags):
@@ -51,13 +61,21 @@ def tamsd(positions: ArrayLike, offsets: ArrayLike, lags: Sequence[int]) -> Floa
     return msd
 
 
-def diffusion_coefficients_tamsd(positions: ArrayLike, offsets: ArrayLike, t_lag: Sequence[int] = (1, 2)) -> Floats:
+def diffusion_coefficients_tamsd(
+    positions: ArrayLike,  # `[P, dim]`, piece after piece
+    offsets: ArrayLike,  # the first row of each piece, then the number of rows
+    t_lag: Sequence[int] = (1, 2),  # the lags to fit, in frames
+) -> Floats:
     "For each piece, the slope of its MSD over 2·dim. Chance can make it negative; too short a piece gives NaN."
     points = as_floats(positions)
     return _slopes(np.asarray(t_lag), tamsd(points, offsets, t_lag)) / float(2 * points.shape[1])
 
 
-def anomalous_exponents_tamsd(positions: ArrayLike, offsets: ArrayLike, t_lag: Sequence[int] | None = None) -> Floats:
+def anomalous_exponents_tamsd(
+    positions: ArrayLike,  # `[P, dim]`, piece after piece
+    offsets: ArrayLike,  # the first row of each piece, then the number of rows
+    t_lag: Sequence[int] | None = None,  # the lags to fit, in frames
+) -> Floats:
     "For each piece, the log-log slope of its MSD: by default over lags from 2 up to max(5, T/10), exclusive."
     ends = np.maximum(5, np.diff(offsets) // 10)
     lags = np.arange(2, ends.max(initial=5)) if t_lag is None else np.asarray(t_lag)
@@ -66,7 +84,10 @@ def anomalous_exponents_tamsd(positions: ArrayLike, offsets: ArrayLike, t_lag: S
     return _slopes(np.log(lags), log_msd, lags < ends[:, None] if t_lag is None else True)
 
 
-def diffusion_coefficients_ml(positions: ArrayLike, offsets: ArrayLike) -> Floats:
+def diffusion_coefficients_ml(
+    positions: ArrayLike,  # `[P, dim]`, piece after piece
+    offsets: ArrayLike,  # the first row of each piece, then the number of rows
+) -> Floats:
     "For each piece, the maximum-likelihood D of noise-free Brownian motion: its mean squared step over 2·dim."
     points = as_floats(positions)
     return tamsd(points, offsets, [1])[:, 0] / float(2 * points.shape[1])

@@ -17,7 +17,7 @@ from scipy.ndimage import convolve1d, maximum_filter1d
 from ..core.arrays import Flags, Floats, as_floats
 from ..core.errors import InputError
 
-# %% ../../nbs/08_baselines/02_posterior.ipynb #2e62965b
+# %% ../../nbs/08_baselines/02_posterior.ipynb #c3c9dae0
 _WORTH_A_GUESS = 0.46  # a guess raises the expected Jaccard index J if it hits with probability J / (1 + J)
 
 
@@ -25,12 +25,15 @@ _WORTH_A_GUESS = 0.46  # a guess raises the expected Jaccard index J if it hits 
 class BrownianPosterior:
     "For each point `[N, T]`: the median D per frame, its central 90% interval, and the probability of a change."
 
-    D_low: Floats
-    D: Floats
-    D_high: Floats
-    p_change: Floats
+    D_low: Floats  # the lower end of the 90% interval
+    D: Floats  # the median
+    D_high: Floats  # the upper end
+    p_change: Floats  # the chance of a change at each point
 
-    def changes(self, threshold: int = 5) -> Flags:
+    def changes(
+        self,
+        threshold: int = 5,  # in points
+    ) -> Flags:
         "Marks `[N, T]` the guesses that are likely enough to lie closer than `threshold` to a change."
         p_hit = convolve1d(self.p_change, np.ones(2 * threshold - 1), mode="constant")
         merit = p_hit + self.p_change / 10  # among equally safe guesses, take the likeliest frame

@@ -30,7 +30,7 @@ from ..results.outputs import KINDS, check_folder, own_files, remove_folder, rem
 from ..results.summary import plain, rows_as_html, rows_as_text, versions
 from ..tracks import list_movies
 
-# %% ../../nbs/13_batch/32_batch.ipynb #fc052025
+# %% ../../nbs/13_batch/32_batch.ipynb #063135ff
 @dataclass(repr=False, eq=False)
 class Batch:
     "What became of each file. The results themselves stay on disk."
@@ -52,7 +52,10 @@ class Batch:
         failed = self.movies[self.movies.status == "failed"]
         return dict(zip(failed.movie, failed.error, strict=True))
 
-    def save(self, states: Any = None) -> Path:
+    def save(
+        self,
+        states: Any = None,  # from `fit_states(batch.folders)`
+    ) -> Path:
         "Write the overview again, showing a `States` that was fitted to these movies."
         shown = {} if states is None else {"states": plain(states.summary)}
         fitted = None if states is None else {**states.tables(), "summary": shown["states"]}

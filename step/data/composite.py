@@ -14,8 +14,13 @@ from ..core.errors import InputError
 from .brownian import brownian_motion, check_size, walk
 from .processes import ALPHA_GRID, PROCESSES, has_exponent, process_steps, step_scale
 
-# %% ../../nbs/01_data/02_composite.ipynb #589d92b6
-def change_points(n_changes: ArrayLike, n_points: int, rng: np.random.Generator, min_length: int = 10) -> Ints:
+# %% ../../nbs/01_data/02_composite.ipynb #6aefaf00
+def change_points(
+    n_changes: ArrayLike,  # for each track
+    n_points: int,  # of each track
+    rng: np.random.Generator,  # the source of random numbers
+    min_length: int = 10,  # of a segment, in points
+) -> Ints:
     "Changes `[N, most]`, `min_length` or more apart, for tracks with `n_changes[N]` each. Padded with `n_points`."
     counts = np.atleast_1d(n_changes)
     if counts.dtype.kind not in "iu" or (counts < 0).any():

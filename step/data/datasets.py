@@ -59,7 +59,7 @@ def create_bm_segmentation_dataset(
         save_dataset(dataset, dataset_file(path, get_bmds_fname(n_change_points, max_t, dim, name)))
     return dataset
 
-# %% ../../nbs/01_data/04_datasets.ipynb #9da1534e
+# %% ../../nbs/01_data/04_datasets.ipynb #6eb236ed
 @_collector_paused()
 def create_andi_segmentation_dataset(
     n_traj: int,  # tracks
@@ -92,7 +92,11 @@ def create_andi_segmentation_dataset(
     return dataset
 
 
-def combine_datasets(datasets: Iterable[pd.DataFrame], shuffle: bool = True, seed: Seed = None) -> pd.DataFrame:
+def combine_datasets(
+    datasets: Iterable[pd.DataFrame],  # the tables to join
+    shuffle: bool = True,  # whether to mix their rows
+    seed: Seed = None,
+) -> pd.DataFrame:
     "All the rows of `datasets`, numbered afresh. With `shuffle`, their order is drawn from `seed`."
     if not (tables := list(datasets)):
         raise InputError("There is nothing to combine. Give a list of data sets.")

@@ -20,15 +20,20 @@ MOTIONS = {
 }
 MAX_POINTS = 1025
 
-# %% ../../nbs/01_data/10_priors.ipynb #35812279
+# %% ../../nbs/01_data/10_priors.ipynb #18fa8997
 @dataclass(frozen=True)
 class Prior:
     "A distribution over tracks. `anomalous` draws the published composites, and ignores motion and tracker."
 
     task: str = "general"  # which estimates the network gives: a key of MOTIONS
-    dims: tuple[int, ...] = (1, 2, 2, 2, 2, 3)
+    dims: tuple[int, ...] = (1, 2, 2, 2, 2, 3)  # choices of the number of axes
     # Bands of track length: (fewest points, most points, share of training batches).
-    lengths: tuple[tuple[int, int, float], ...] = ((2, 17, 0.1), (18, 81, 0.22), (82, 201, 0.58), (202, 1025, 0.1))
+    lengths: tuple[tuple[int, int, float], ...] = (  # ranges of track length, each with its weight
+        (2, 17, 0.1),
+        (18, 81, 0.22),
+        (82, 201, 0.58),
+        (202, 1025, 0.1),
+    )
     p_constant: float = 0.3  # share of tracks that never change
 
     # Motion
@@ -50,9 +55,9 @@ class Prior:
 
     # Camera
     noise: tuple[float, float] = (0.015, 5)  # central 95% range of the localisation error, log-normal
-    p_noiseless: float = 0.1
+    p_noiseless: float = 0.1  # share of tracks without localisation error
     p_noiseless_change: float = 0  # for `anomalous`: a further share of the changing tracks has no noise
-    p_blur: float = 0.45
+    p_blur: float = 0.45  # share of tracks with motion blur
     p_gaps: float = 0.2  # share of tracks with missing frames
     max_missing: float = 0.4  # the largest share of frames that such a track misses
 
@@ -66,7 +71,10 @@ class Prior:
     def __post_init__(self) -> None:
         _check(self)
 
-    def replace(self, **changes: Any) -> "Prior":
+    def replace(
+        self,
+        **changes: Any,  # new values, by field
+    ) -> "Prior":
         "A copy with some fields changed."
         if unknown := sorted(set(changes) - {field.name for field in fields(self)}):
             raise InputError(f"A Prior has no field {unknown[0]!r}. It has {[field.name for field in fields(self)]}.")

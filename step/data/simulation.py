@@ -23,21 +23,24 @@ from .priors import MOTIONS, PRIORS, Prior
 from .switching import CONFINED, DIRECTED, FREE, IMMOBILE, Stretches, draw_stretches
 from .tracing import elongate, trace_paths
 
-# %% ../../nbs/01_data/14_simulation.ipynb #6a203253
+# %% ../../nbs/01_data/14_simulation.ipynb #0b8f09a5
 @dataclass(frozen=True)
 class Simulation:
     "Tracks end to end. As in a result, a row of truth describes the step to the next point. Time is in frames."
 
     positions: Floats  # [points, dim]
     noiseless: Floats  # the same with blur, but without the localisation error
-    camera: Camera
-    D: Floats
-    alpha: Floats
+    camera: Camera  # how each track was filmed
+    D: Floats  # the truth at each point
+    alpha: Floats  # likewise
     motion: Ints  # indices into `classes`
     change: Flags  # whether a new segment starts here
-    classes: tuple[str, ...]
+    classes: tuple[str, ...]  # the names of the kinds of motion
 
-    def table(self, truth: bool = True) -> pd.DataFrame:
+    def table(
+        self,
+        truth: bool = True,  # whether to add the true values
+    ) -> pd.DataFrame:
         "A table that `step.analyze` reads. `truth` adds `true_D`, `true_alpha`, `true_motion` and `true_change`."
         n_points = self.camera.n_points
         table = pd.DataFrame({"track": np.repeat(np.arange(len(n_points)), n_points), "frame": self.camera.frames})
@@ -137,10 +140,10 @@ def _film_anomalous(prior: Prior, camera: Camera, rng: np.random.Generator) -> S
     change, no_D = _changes(camera, alpha, process), np.full(len(track), np.nan)
     return Simulation(noisy, positions, camera, no_D, alpha, process, change, MOTIONS["anomalous"])
 
-# %% ../../nbs/01_data/14_simulation.ipynb #f91f1d0a
+# %% ../../nbs/01_data/14_simulation.ipynb #115c4fbb
 def simulate(
     prior: Prior | str,  # a `Prior`, or the name of a shipped one
-    n_tracks: int,
+    n_tracks: int,  # how many
     n_points: ArrayLike = 200,  # one length, or one per track
     dim: int = 2,  # 1, 2 or 3
     seed: Seed = None,  # an integer or a generator; by default, new tracks each time
@@ -164,14 +167,14 @@ def _checked_lengths(n_tracks: int, n_points: ArrayLike, dim: int) -> Ints:
         raise InputError("n_points must be 2 or more: one value, or one for each track.")
     return np.broadcast_to(n_points, n_tracks).astype(np.int64)
 
-# %% ../../nbs/01_data/14_simulation.ipynb #06730277
+# %% ../../nbs/01_data/14_simulation.ipynb #2f585a6c
 def simulate_constant(
-    n_tracks: int,
-    n_points: ArrayLike = 100,
-    dim: int = 2,
+    n_tracks: int,  # how many
+    n_points: ArrayLike = 100,  # of each track
+    dim: int = 2,  # the number of axes
     *,
     D: ArrayLike = 0.5,  # this and the next five: one value, or one per track
-    alpha: ArrayLike = 1,
+    alpha: ArrayLike = 1,  # the anomalous exponent
     radius: ArrayLike = np.inf,  # of a corral
     speed: ArrayLike = 0,  # of a steady run on top of the random motion
     curvature: ArrayLike = 0,  # one over the radius of the run's path

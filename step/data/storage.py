@@ -19,17 +19,27 @@ from ..core.atomic import atomic_write
 from ..core.errors import InputError
 from ..core.paths import project_folder
 
-# %% ../../nbs/01_data/03_storage.ipynb #22053df7
+# %% ../../nbs/01_data/03_storage.ipynb #211a384e
 def _file_name(kind: str, n_change: int | str, max_t: int, dim: int, name: str) -> str:
     return f"{kind}_{n_change}changes_T{max_t}_dim{dim}{f'_{name}' if name else ''}.pkl"
 
 
-def get_bmds_fname(n_change: int | str, max_t: int, dim: int, name: str = "") -> str:
+def get_bmds_fname(
+    n_change: int | str,  # the number of changes, or a range as text
+    max_t: int,  # the number of points in a track
+    dim: int,  # the number of axes
+    name: str = "",  # a tag that tells such data sets apart
+) -> str:
     "The file name of a Brownian data set."
     return _file_name("bmds", n_change, max_t, dim, name)
 
 
-def get_andids_fname(n_change: int | str, max_t: int, dim: int, name: str = "") -> str:
+def get_andids_fname(
+    n_change: int | str,  # the number of changes, or a range as text
+    max_t: int,  # the number of points in a track
+    dim: int,  # the number of axes
+    name: str = "",  # a tag that tells such data sets apart
+) -> str:
     "The file name of a data set of the five processes."
     return _file_name("segds", n_change, max_t, dim, name)
 
@@ -39,7 +49,7 @@ def dataset_file(path: str | Path | None, file_name: str) -> Path:
     place = project_folder("DATA_PATH") if path is None else Path(path).expanduser()
     return place if place.is_file() or (place.suffix == ".pkl" and not place.is_dir()) else place / file_name
 
-# %% ../../nbs/01_data/03_storage.ipynb #bd189e4a
+# %% ../../nbs/01_data/03_storage.ipynb #65ed11a9
 FORMAT_VERSION = 1
 COLUMNS = ("dim", "len", "n_cp", "cp", "models", "exps", "x", "y", "y_mod", "y_exp", "noise")
 
@@ -48,7 +58,10 @@ class _ArrayPickler(pickle.Pickler):
     dispatch_table = {torch.Tensor: lambda tensor: (default_convert, (tensor.numpy(force=True),))}
 
 
-def save_dataset(dataset: pd.DataFrame, path: str | Path) -> Path:
+def save_dataset(
+    dataset: pd.DataFrame,  # a table with a row per track
+    path: str | Path,  # the file
+) -> Path:
     "Write `dataset` to the file `path`. An interrupted write leaves any earlier file as it was."
     path, stamped = Path(path).expanduser(), dataset.copy(deep=False)
     stamped.attrs["format_version"] = FORMAT_VERSION

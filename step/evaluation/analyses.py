@@ -33,14 +33,19 @@ PUBLISHED = {
     "mse_ruptures": 0.62,
 }
 
-# %% ../../nbs/14_evaluation/03_analyses.ipynb #ff23fef1
-def overall_error(predictions: _Predictions) -> pd.DataFrame:
+# %% ../../nbs/14_evaluation/03_analyses.ipynb #c6102a58
+def overall_error(
+    predictions: _Predictions,  # by method, as from `run_methods`
+) -> pd.DataFrame:
     "Each method's mean relative `error`, and the `median`, which a few wild points cannot sway."
     medians = {name: np.median(np.abs(D / sample.D - 1)) for name, sample, D in _estimates(predictions)}
     return _pointwise_error(_segments(predictions), ["method"]).assign(median=pd.Series(medians))
 
 
-def prediction_histograms(predictions: _Predictions, n_bins: int = 70) -> dict[str, pd.DataFrame]:
+def prediction_histograms(
+    predictions: _Predictions,  # by method, as from `run_methods`
+    n_bins: int = 70,  # along each axis
+) -> dict[str, pd.DataFrame]:
     "Counts of points by true (rows) and predicted (columns) log₁₀ D. Outliers fall in the outermost bins."
     edges = np.linspace(-3.5, 3.5, n_bins + 1)
     centres, histograms = (edges[1:] + edges[:-1]) / 2, {}
@@ -51,7 +56,10 @@ def prediction_histograms(predictions: _Predictions, n_bins: int = 70) -> dict[s
     return histograms
 
 
-def error_by_length(predictions: _Predictions, width: int = 10) -> pd.DataFrame:
+def error_by_length(
+    predictions: _Predictions,  # by method, as from `run_methods`
+    width: int = 10,  # of a bin, in points
+) -> pd.DataFrame:
     "Each method's relative `error` against the mean `length` of the true segments, in bins of `width` points."
     segments = _segments(predictions)
     segments["bin"], keys = segments["length"] // width, ["method", "bin"]
@@ -88,18 +96,26 @@ def _pointwise_error(segments: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     totals = segments.assign(n_points=segments["length"]).groupby(by, sort=False)[["summed", "n_points"]].sum()
     return pd.DataFrame({"error": totals["summed"] / totals["n_points"], "n_points": totals["n_points"]})
 
-# %% ../../nbs/14_evaluation/03_analyses.ipynb #76451bee
-def change_scores(predictions: _Predictions) -> pd.DataFrame:
+# %% ../../nbs/14_evaluation/03_analyses.ipynb #11fdd94a
+def change_scores(
+    predictions: _Predictions,  # by method, as from `run_methods`
+) -> pd.DataFrame:
     "Each method's Jaccard index, and the mean squared error of its hits."
     return _jaccard(_hits(predictions), ["method"])
 
 
-def jaccard_by_contrast(predictions: _Predictions, width: float = 0.25) -> pd.DataFrame:
+def jaccard_by_contrast(
+    predictions: _Predictions,  # by method, as from `run_methods`
+    width: float = 0.25,  # of a bin, in decades
+) -> pd.DataFrame:
     "The Jaccard index against the `contrast` D₂/D₁, in bins of `width` decades."
     return _jaccard_by(predictions, "contrast", width).assign(contrast=lambda table: 10 ** table["contrast"])
 
 
-def jaccard_by_position(predictions: _Predictions, width: int = 10) -> pd.DataFrame:
+def jaccard_by_position(
+    predictions: _Predictions,  # by method, as from `run_methods`
+    width: int = 10,  # of a bin, in frames
+) -> pd.DataFrame:
     "The Jaccard index against the `position` of the change, in bins of `width` frames."
     return _jaccard_by(predictions, "position", width)
 

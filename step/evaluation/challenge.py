@@ -18,10 +18,10 @@ from ..core.errors import InputError
 from .scores import jaccard_index
 from ..tracks.exports.submissions import andi2_segments as andi2_segments
 
-# %% ../../nbs/14_evaluation/01_challenge.ipynb #73c2cea6
+# %% ../../nbs/14_evaluation/01_challenge.ipynb #294b219b
 def challenge_change_scores(
-    true: Iterable[NDArray[Any]],
-    pred: Iterable[NDArray[Any]],
+    true: Iterable[NDArray[Any]],  # for each track, the frames of its changes
+    pred: Iterable[NDArray[Any]],  # likewise, as predicted
     threshold: float = 10,  # a hit lies closer than this, in frames
 ) -> dict[str, float]:
     "The Jaccard index `JSC` and the `RMSE` of the hits, from each track's true and predicted changes."
@@ -37,7 +37,7 @@ def challenge_change_scores(
         "RMSE": float(np.sqrt((hits**2).sum() / max(len(hits), 1))),
     }
 
-# %% ../../nbs/14_evaluation/01_challenge.ipynb #6d6d0599
+# %% ../../nbs/14_evaluation/01_challenge.ipynb #957c35f2
 def _spans(stops: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     "The challenge counts the frame at a change to the earlier segment, and pads a lone segment with an empty one."
     ends = np.minimum(np.resize(stops, max(len(stops), 2)) + 1, stops[-1])
@@ -76,7 +76,10 @@ def _score_experiment(true: pd.DataFrame, pred: pd.DataFrame) -> dict[str, float
     }
 
 
-def andi2_scores(true: pd.DataFrame, pred: pd.DataFrame) -> pd.DataFrame:
+def andi2_scores(
+    true: pd.DataFrame,  # a row per segment: `track`, `stop`, `K`, `alpha`, `state`
+    pred: pd.DataFrame,  # the same, as from `andi2_segments`
+) -> pd.DataFrame:
     "A row of scores per experiment, and a last row, `all`, that weights them by their number of tracks."
     for name, table in (("true", true), ("pred", pred)):
         if missing := sorted({"track", "stop", "K", "alpha", "state"} - set(table.columns)):

@@ -29,8 +29,10 @@ _LABELS = {
     "n_segments": "number of segments",
 }
 
-# %% ../../nbs/14_evaluation/04_figures.ipynb #e175d65d
-def plot_histograms(histograms: Mapping[str, pd.DataFrame]) -> Figure:
+# %% ../../nbs/14_evaluation/04_figures.ipynb #8d3dc9ed
+def plot_histograms(
+    histograms: Mapping[str, pd.DataFrame],  # from `prediction_histograms`
+) -> Figure:
     "Predicted against true log D, a panel for each method."
     figure, (axes,) = _panels(len(histograms), width=0.75, sharey=True)
     for ax, (name, counts) in zip(axes, histograms.items(), strict=True):
@@ -41,7 +43,11 @@ def plot_histograms(histograms: Mapping[str, pd.DataFrame]) -> Figure:
     return figure
 
 
-def plot_error_by_length(table: pd.DataFrame, styles: _Styles = None, published: _Published = None) -> Figure:
+def plot_error_by_length(
+    table: pd.DataFrame,  # from `error_by_length`
+    styles: _Styles = None,  # matplotlib's line options, by method
+    published: _Published = None,  # values to draw for comparison, by name
+) -> Figure:
     "The table of `error_by_length`, whole and close up."
     figure, ((whole, close),) = _panels(2, width=1.35)
     for ax in (whole, close):
@@ -51,7 +57,11 @@ def plot_error_by_length(table: pd.DataFrame, styles: _Styles = None, published:
     return _with_legend(figure)
 
 
-def plot_change_scores(table: pd.DataFrame, styles: _Styles = None, published: _Published = None) -> Figure:
+def plot_change_scores(
+    table: pd.DataFrame,  # from `change_scores`
+    styles: _Styles = None,  # matplotlib's line options, by method
+    published: _Published = None,  # values to draw for comparison, by name
+) -> Figure:
     "The Jaccard indices of `change_scores`, with the published ones in grey."
     figure, ((ax,),) = _panels(1, width=1.6)
     ours = [(styles or {}).get(name, {}).get("color", colors[0]) for name in table.index]
@@ -63,7 +73,10 @@ def plot_change_scores(table: pd.DataFrame, styles: _Styles = None, published: _
 
 
 def plot_jaccard(
-    by_contrast: pd.DataFrame, by_position: pd.DataFrame, styles: _Styles = None, published: _Published = None
+    by_contrast: pd.DataFrame,  # from `jaccard_by_contrast`
+    by_position: pd.DataFrame,  # from `jaccard_by_position`
+    styles: _Styles = None,  # matplotlib's line options, by method
+    published: _Published = None,  # values to draw for comparison, by name
 ) -> Figure:
     "The tables of `jaccard_by_contrast` and `jaccard_by_position`."
     figure, ((left, right),) = _panels(2, width=1.35, sharey=True)
@@ -72,8 +85,11 @@ def plot_jaccard(
     left.set(xscale="log", ylim=(0, 1.02))
     return _with_legend(figure)
 
-# %% ../../nbs/14_evaluation/04_figures.ipynb #f63c9a48
-def plot_segment_counts(table: pd.DataFrame, styles: _Styles = None) -> Figure:
+# %% ../../nbs/14_evaluation/04_figures.ipynb #11e9af63
+def plot_segment_counts(
+    table: pd.DataFrame,  # from `segment_count_sweep`
+    styles: _Styles = None,  # matplotlib's line options, by method
+) -> Figure:
     "The table of `segment_count_sweep`, a column for each segment length."
     figure, axes = _panels(table["length"].nunique(), 2, width=0.95, sharex=True, sharey="row")
     for (top, bottom), (length, rows) in zip(axes.T, table.groupby("length"), strict=True):
@@ -86,7 +102,10 @@ def plot_segment_counts(table: pd.DataFrame, styles: _Styles = None) -> Figure:
     return _with_legend(figure)
 
 
-def plot_noise(table: pd.DataFrame, styles: _Styles = None) -> Figure:
+def plot_noise(
+    table: pd.DataFrame,  # from `noise_sweep`
+    styles: _Styles = None,  # matplotlib's line options, by method
+) -> Figure:
     "The table of `noise_sweep`, a panel for each ratio of noise to signal."
     figure, (axes,) = _panels(2, width=1.35, sharey=True)
     for ax, (kind, rows) in zip(axes, table.groupby("kind", sort=False), strict=True):

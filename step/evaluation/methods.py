@@ -25,7 +25,7 @@ from ..core.errors import InputError
 from ..data.brownian import Seed, check_size
 from ..data.composite import brownian_tracks, change_points
 
-# %% ../../nbs/14_evaluation/02_methods.ipynb #7ec3f5f6
+# %% ../../nbs/14_evaluation/02_methods.ipynb #59a357f7
 _DS = np.logspace(-3, 3, 1000)
 
 
@@ -33,8 +33,8 @@ _DS = np.logspace(-3, 3, 1000)
 class Sample:
     "Positions `[N, T, dim]` and the true D `[N, T]`."
 
-    positions: Floats
-    D: Floats
+    positions: Floats  # `[N, T, dim]`
+    D: Floats  # `[N, T]`, the truth
 
     @property
     def changes(self) -> Flags:
@@ -52,38 +52,50 @@ class Sample:
         return self.positions.reshape(self.D.size, -1)
 
 
-def changing_sample(n_tracks: int, n_changes: Sequence[int] = (1, 2, 3, 4), seed: Seed = 0) -> Sample:
+def changing_sample(
+    n_tracks: int,  # how many
+    n_changes: Sequence[int] = (1, 2, 3, 4),  # the numbers of changes that a track may have
+    seed: Seed = 0,
+) -> Sample:
     "Tracks of 200 points, with each number of changes in equal shares."
     check_size(n_tracks, 200, 2)
     rng = np.random.default_rng(seed)
     return Sample(*brownian_tracks(change_points(np.resize(n_changes, n_tracks), 200, rng), 200, 2, rng, _DS))
 
 
-def even_sample(n_tracks: int, n_segments: int, length: int, seed: Seed = 0) -> Sample:
+def even_sample(
+    n_tracks: int,  # how many
+    n_segments: int,  # in each track
+    length: int,  # of a segment, in points
+    seed: Seed = 0,
+) -> Sample:
     "Tracks of `n_segments` segments, each of `length` points."
     check_size(n_tracks, n_segments * length, 2)
     changes = np.tile(length * np.arange(1, n_segments), (n_tracks, 1))
     return Sample(*brownian_tracks(changes, n_segments * length, 2, np.random.default_rng(seed), _DS))
 
-# %% ../../nbs/14_evaluation/02_methods.ipynb #53b055e0
+# %% ../../nbs/14_evaluation/02_methods.ipynb #e741e7b3
 @dataclass(frozen=True)
 class Prediction:
     "A method's D `[N, T]` and its changes `[N, T]` on `sample`. Either may be missing."
 
-    sample: Sample
-    D: Floats | None = None
-    changes: Flags | None = None
+    sample: Sample  # that it is for
+    D: Floats | None = None  # `[N, T]`, if the method gives it
+    changes: Flags | None = None  # `[N, T]` marks, if the method gives them
 
 
 @dataclass(frozen=True)
 class Method:
     "A way to predict, and the share of each sample that it is run on."
 
-    predict: Callable[[Sample], Prediction]
-    share: float = 1
+    predict: Callable[[Sample], Prediction]  # runs the method
+    share: float = 1  # of the sample's tracks to run on
 
 
-def run_methods(methods: Mapping[str, Any], sample: Sample) -> dict[str, Prediction]:
+def run_methods(
+    methods: Mapping[str, Any],  # by name
+    sample: Sample,  # as from `changing_sample`
+) -> dict[str, Prediction]:
     "Each method's prediction. A value may be a `Method`, or a model that `step.analyze` takes."
     predictions = {}
     for name, given in methods.items():
@@ -94,11 +106,15 @@ def run_methods(methods: Mapping[str, Any], sample: Sample) -> dict[str, Predict
         predictions[name] = method.predict(Sample(sample.positions[rows], sample.D[rows]))
     return predictions
 
-# %% ../../nbs/14_evaluation/02_methods.ipynb #5a1eba03
+# %% ../../nbs/14_evaluation/02_methods.ipynb #99b3b625
 _POINTS_PER_CALL = 2_000_000  # bounds the memory of the result's tables
 
 
-def network(model: Any = "brownian", true_segments: bool = False, share: float = 1) -> Method:
+def network(
+    model: Any = "brownian",  # as in `analyze`
+    true_segments: bool = False,  # whether to run on each true segment alone
+    share: float = 1,  # of the sample's tracks to run on
+) -> Method:
     "Any model that `step.analyze` takes, run with default arguments: on whole tracks, or on each true segment alone."
 
     def predict(sample: Sample) -> Prediction:
@@ -123,7 +139,7 @@ def _analyze(model: Any, points: Floats, offsets: Ints) -> pd.DataFrame:
         found.append(result[["D", "segment"]])
     return pd.concat(found)
 
-# %% ../../nbs/14_evaluation/02_methods.ipynb #1c693d74
+# %% ../../nbs/14_evaluation/02_methods.ipynb #6328ebbe
 def _on_true_segments(estimate: Callable[[ArrayLike, ArrayLike], Floats]) -> Method:
     def predict(sample: Sample) -> Prediction:
         offsets = sample.segment_offsets
@@ -147,7 +163,10 @@ MAXIMUM_LIKELIHOOD = _on_true_segments(diffusion_coefficients_ml)
 RUPTURES = Method(_ruptures_on_steps)
 
 
-def exact_posterior(n_changes: Sequence[int] = (1, 2, 3, 4), share: float = 1) -> Method:
+def exact_posterior(
+    n_changes: Sequence[int] = (1, 2, 3, 4),  # the numbers of changes that a track may have
+    share: float = 1,  # of the sample's tracks to run on
+) -> Method:
     "The posterior median of D, and its likely changes, for a `changing_sample` with these `n_changes`."
 
     def predict(sample: Sample) -> Prediction:
@@ -157,7 +176,9 @@ def exact_posterior(n_changes: Sequence[int] = (1, 2, 3, 4), share: float = 1) -
     return Method(predict, share)
 
 
-def resegment(prediction: Prediction) -> Prediction:
+def resegment(
+    prediction: Prediction,  # one value of `run_methods`
+) -> Prediction:
     "The same D, with changes found as published: by ruptures on the predicted log D."
     if prediction.D is None or (prediction.D <= 0).any():
         raise InputError("resegment needs a prediction with a positive D at every point.")

@@ -19,18 +19,28 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Floats, Ints, as_floats
 from ..core.errors import InputError
 
-# %% ../../nbs/14_evaluation/00_scores.ipynb #24712e1a
-def mean_absolute_error(pred: ArrayLike, true: ArrayLike) -> float:
+# %% ../../nbs/14_evaluation/00_scores.ipynb #12b4c924
+def mean_absolute_error(
+    pred: ArrayLike,  # the estimates
+    true: ArrayLike,  # the truth, in the same shape
+) -> float:
     "The mean of |pred − true|."
     return float(np.abs(_differences(pred, true)).mean())
 
 
-def mean_relative_error(pred: ArrayLike, true: ArrayLike, base: float = 10) -> float:
+def mean_relative_error(
+    pred: ArrayLike,  # log D as estimated
+    true: ArrayLike,  # the true log D
+    base: float = 10,  # of those logarithms
+) -> float:
     "The mean of |D̂/D − 1|, from the logarithms of both to this `base`."
     return float(np.abs(float(base) ** _differences(pred, true) - 1).mean())
 
 
-def split_tensor(t: Any, indices: Iterable[Any]) -> list[Any]:
+def split_tensor(
+    t: Any,  # the tensor or array
+    indices: Iterable[Any],  # where later pieces start
+) -> list[Any]:
     "The pieces of a tensor or an array between `indices`, along its first axis."
     bounds = [0, *map(int, indices), len(t)]
     if bounds != sorted(bounds):
@@ -44,8 +54,12 @@ def _differences(pred: ArrayLike, true: ArrayLike) -> Floats:
         raise InputError(f"pred has shape {ours.shape} and true has {theirs.shape}. Give one of each per point.")
     return ours - theirs
 
-# %% ../../nbs/14_evaluation/00_scores.ipynb #dfbf8460
-def evaluate_cp_prediction(true: ArrayLike, pred: ArrayLike, changepoint_threshold: float = 5) -> dict[str, Any]:
+# %% ../../nbs/14_evaluation/00_scores.ipynb #6198d068
+def evaluate_cp_prediction(
+    true: ArrayLike,  # the frames of the true changes
+    pred: ArrayLike,  # those of the predicted ones
+    changepoint_threshold: float = 5,  # a hit is closer than this, in points
+) -> dict[str, Any]:
     "For one track: the squared errors of the hits (`sq_error`), and the counts `tp`, `fp` and `fn`."
     wanted, found = (np.sort(as_floats(changes), axis=None) for changes in (true, pred))
     errors = _match(wanted, np.array([0, len(wanted)]), found, np.array([0, len(found)]), float(changepoint_threshold))
@@ -53,7 +67,11 @@ def evaluate_cp_prediction(true: ArrayLike, pred: ArrayLike, changepoint_thresho
     return {"sq_error": hits, "tp": len(hits), "fp": len(found) - len(hits), "fn": len(wanted) - len(hits)}
 
 
-def evaluate_changes(true: ArrayLike, pred: ArrayLike, changepoint_threshold: float = 5) -> pd.DataFrame:
+def evaluate_changes(
+    true: ArrayLike,  # marks the true changes
+    pred: ArrayLike,  # marks the predicted ones
+    changepoint_threshold: float = 5,  # a hit is closer than this, in points
+) -> pd.DataFrame:
     "The same for masks `[N, T]` that mark the changes: a row per track, with `sq_error` summed over its hits."
     wanted, found = np.asarray(true, dtype=bool), np.asarray(pred, dtype=bool)
     if wanted.ndim != 2 or wanted.shape != found.shape:
@@ -67,7 +85,11 @@ def evaluate_changes(true: ArrayLike, pred: ArrayLike, changepoint_threshold: fl
     return pd.DataFrame({"sq_error": squares, "tp": tp, "fp": n_pred - tp, "fn": n_true - tp})
 
 
-def jaccard_index(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike) -> Any:
+def jaccard_index(
+    tp: ArrayLike,  # the number of hits
+    fp: ArrayLike,  # of false alarms
+    fn: ArrayLike,  # of misses
+) -> Any:
     "tp / (tp + fp + fn), for numbers or arrays. With nothing to find and nothing found, it is 1."
     hits = as_floats(tp)
     total = hits + as_floats(fp) + as_floats(fn)

@@ -17,16 +17,16 @@ from .search_radius import search_radius
 from .steps import Steps, find_steps
 from ..tracks import Tracks
 
-# %% ../../nbs/05_experiment/15_quality.ipynb #73136cf0
+# %% ../../nbs/05_experiment/15_quality.ipynb #a48d0051
 FEWEST_STEPS = 500  # for a check that looks at a distribution
 
 
 class Finding(NamedTuple):
     "The outcome of one check. `warning` is `None` when the data are too few to tell."
 
-    title: str
-    text: str
-    warning: bool | None
+    title: str  # of the check
+    text: str  # what it found, and what to do
+    warning: bool | None  # whether that is a problem
 
 
 def find_problems(

@@ -137,15 +137,23 @@ def _ordered(raw: Tensor, centre: Tensor | float, unit: float) -> Tensor:
     below, above = unit * raw[::2].clamp(max=4).exp()
     return torch.stack([median - below, median, median + above])
 
-# %% ../../nbs/06_models/13_compact.ipynb #1c898180
+# %% ../../nbs/06_models/13_compact.ipynb #6405101f
 class CompactNet(_Layers):
     "The network behind `step.analyze`. `card` says how it was trained, and is saved with it."
 
-    def __init__(self, architecture: Architecture, card: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        architecture: Architecture,  # its sizes and outputs
+        card: dict[str, Any] | None = None,  # how it was trained
+    ) -> None:
         super().__init__(architecture)
         self.card = card or {}
 
-    def spans(self, means: Tensor, n_steps: Tensor) -> Tensor:
+    def spans(
+        self,
+        means: Tensor,  # a row per span
+        n_steps: Tensor,  # of each span
+    ) -> Tensor:
         "Rows for spans of `n_steps`, given the means of their steps' rows after `probabilities`."
         layout = self.architecture
         quantiles = {name: means[:, layout.quantile_columns(name)] for name in layout.estimates}
@@ -159,7 +167,10 @@ class CompactNet(_Layers):
         parts = [_ordered(raw.T[layout.quantile_columns(name)], q[:, 1], 0.2).T for name, q in quantiles.items()]
         return torch.cat([*parts, raw[:, layout.class_columns] + (classes + 1e-4).log()], 1)
 
-    def probabilities(self, rows: Tensor) -> Tensor:
+    def probabilities(
+        self,
+        rows: Tensor,  # as the network gives them
+    ) -> Tensor:
         "Rows of steps or spans, with their logits turned into probabilities."
         layout, columns = self.architecture, rows.movedim(-1, 0)
         classes, flags = layout.class_columns, layout.flag_columns
@@ -170,13 +181,19 @@ class CompactNet(_Layers):
             columns[flags] = torch.nan
         return columns.movedim(0, -1)
 
-    def save(self, path: str | Path) -> Path:
+    def save(
+        self,
+        path: str | Path,  # the file
+    ) -> Path:
         "Write a weight file that `step.analyze` takes as `model`."
         config = {"architecture": asdict(self.architecture), "card": self.card}
         return save_weights(path, "compact", config, self.state_dict())
 
     @classmethod
-    def load(cls, path: str | Path) -> "CompactNet":
+    def load(
+        cls,
+        path: str | Path,  # the file
+    ) -> "CompactNet":
         "Read a weight file."
         config, tensors = load_weights(path, "compact")
         try:

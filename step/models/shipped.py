@@ -17,7 +17,7 @@ from ..core.errors import InputError
 from ..core.weights import describe_weights
 from .compact import CompactNet
 
-# %% ../../nbs/06_models/14_shipped.ipynb #52e9e9fa
+# %% ../../nbs/06_models/14_shipped.ipynb #efa4faf9
 SHIPPED = ("general", "brownian", "anomalous")
 
 
@@ -31,7 +31,9 @@ def resolve_model(model: str | Path | nn.Module) -> nn.Module:
     return models.XResAttn.load(model) if from_file and describe_weights(model)[0] == "xresattn" else load_model(model)
 
 
-def load_model(model: str | Path) -> CompactNet:
+def load_model(
+    model: str | Path,  # "general", "brownian", "anomalous" or a weight file
+) -> CompactNet:
     "The network of a shipped name or a weight file. It is cached until the file changes, so copy it before editing it."
     if not isinstance(model, str | Path):
         raise InputError(

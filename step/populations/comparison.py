@@ -37,7 +37,7 @@ from ..results.folders import write_folder
 from ..results.summary import plain, rows_as_html, rows_as_text
 from ..tracks import Units
 
-# %% ../../nbs/12_populations/21_comparison.ipynb #b7d81836
+# %% ../../nbs/12_populations/21_comparison.ipynb #f09c1521
 @dataclass(repr=False, eq=False)
 class Comparison:
     "What `compare` returns. Intervals are central and hold 90%."
@@ -94,7 +94,11 @@ class Comparison:
         page = partial(report.render_comparison, {**tables, "summary": summary})
         return write_folder(folder, tables, summary, page, format, "comparison")
 
-    def plot(self, value: str = "fraction", ax: Any = None) -> Any:
+    def plot(
+        self,
+        value: str = "fraction",  # "fraction" or "D"
+        ax: Any = None,
+    ) -> Any:
         "Each state's `fraction` or `D` by condition, with a dot for each movie."
         return report.plot_comparison(self.conditions, self.movies, value=value, units=self.units.names, ax=ax)
 
@@ -247,17 +251,17 @@ def _cautions(movies: pd.DataFrame, conditions: pd.DataFrame, ratios: pd.DataFra
     if len(failed := movies["movie"][~movies["converged"]].unique()):
         yield f"The fit did not converge for {', '.join(map(str, failed))}, so those values are unreliable."
 
-# %% ../../nbs/12_populations/21_comparison.ipynb #aefb49e7
+# %% ../../nbs/12_populations/21_comparison.ipynb #047069b2
 def compare(
     conditions: Mapping[
         str, Any
     ],  # for each name, a list of files, saved folders or results. The first is the reference.
     *,
-    n_states: int | None = None,
-    focal_depth: float | None = None,
+    n_states: int | None = None,  # by default the data choose
+    focal_depth: float | None = None,  # thickness in µm of the slab in which molecules are detected
     alpha: float | None = None,  # this and the others above and below it are as in `fit_states`
-    switching: bool = True,
-    max_step: float | None = None,
+    switching: bool = True,  # False forbids transitions between states
+    max_step: float | None = None,  # the tracker's search radius
     replicates: Mapping[str, Sequence[Any] | str] | None = None,  # {movie: label}, or {condition: [a label per movie]}
     paired: bool = False,  # whether the conditions show the same replicates, such as cells before and after a treatment
     progress: bool = True,  # show a progress bar

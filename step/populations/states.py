@@ -67,7 +67,7 @@ def check_options(n_states: Any, focal_depth: Any, alpha: Any, switching: Any, m
         ):
             raise InputError(f"{name} must be {meaning}, not {value!r}.")
 
-# %% ../../nbs/12_populations/19_states.ipynb #a45948b9
+# %% ../../nbs/12_populations/19_states.ipynb #42dbe739
 class States:
     "What `fit_states` returns. Intervals are central and hold 90%. Costly parts are computed on first use."
 
@@ -133,7 +133,10 @@ class States:
             spread = improve(from_fit(self._fit, self._found.errors.clip(SHARP, 0.3)), design, 6, widen=False)
         return with_persistence(spread, design)
 
-    def refine(self, result: Result) -> Result:
+    def refine(
+        self,
+        result: Result,  # from `analyze`, in the units of the fit
+    ) -> Result:
         "A result of the same experiment, with a `state` column, and with the population as its tracks' prior."
         from step.populations import refinement  # it imports torch
 

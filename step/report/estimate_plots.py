@@ -87,8 +87,13 @@ def plot_distribution(
     stack.explain(ax, units)
     return ax
 
-# %% ../../nbs/09_report/05_estimate_plots.ipynb #4cd6c9e6
-def plot_alpha_D(table: pd.DataFrame, units: Units, *, ax: Axes | None = None) -> Axes:
+# %% ../../nbs/09_report/05_estimate_plots.ipynb #e35f9214
+def plot_alpha_D(
+    table: pd.DataFrame,  # `result.segments`, or `result.points`
+    units: Units,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
     "α against D, for a model that gives both."
     D, alpha = (scale_of(table, choose_column(table, name)) for name in ("D", "alpha"))
     ax = panel(ax, label("D", units), label("alpha", units))
@@ -115,7 +120,7 @@ def plot_alpha_D(table: pd.DataFrame, units: Units, *, ax: Axes | None = None) -
     ax.set_ylim(0, 2.05)
     return ax
 
-# %% ../../nbs/09_report/05_estimate_plots.ipynb #5b3c527c
+# %% ../../nbs/09_report/05_estimate_plots.ipynb #8da687e6
 def plot_msd(
     msd: pd.DataFrame,  # as from `result.msd()`: `tau`, `msd`, and `track` if there is a curve per track
     units: Units,  # `summary["units"]`
@@ -150,7 +155,12 @@ def plot_msd(
     return ax
 
 
-def plot_drift(drift: pd.DataFrame, units: Units, *, ax: Axes | None = None) -> Axes:
+def plot_drift(
+    drift: pd.DataFrame,  # `result.drift`
+    units: Units,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
     "The drift that was removed, along each axis, from the rows of `result.drift`."
     ax = panel(ax, "frame", f"drift ({units['length']})")
     axes, breaks = spatial_axes(drift), track_offsets(drift)[1:-1]

@@ -78,12 +78,12 @@ def _states_section(states: Mapping[str, Any] | None, units: Units) -> dict[str,
         "pictures": state_pictures(states, units),
     }
 
-# %% ../../nbs/09_report/12_pages.ipynb #9ab23eef
+# %% ../../nbs/09_report/12_pages.ipynb #b6801e0e
 def render_report(
     points: pd.DataFrame,  # this and the next three are those of a `Result`
-    segments: pd.DataFrame,
-    tracks: pd.DataFrame,
-    summary: Mapping[str, Any],
+    segments: pd.DataFrame,  # `result.segments`
+    tracks: pd.DataFrame,  # `result.tracks`
+    summary: Mapping[str, Any],  # `result.summary`
     *,
     msd: pd.DataFrame | None = None,  # pooled, as from `result.msd()`
     drift: pd.DataFrame | None = None,  # `result.drift`
@@ -144,18 +144,25 @@ def render_overview(
 def _plot_movies(movies: pd.DataFrame, units: Units, name: str, ax: Any) -> None:
     plot_distribution(movies[[name]], units, value=name, ax=ax).set_ylabel("share of movies")
 
-# %% ../../nbs/09_report/12_pages.ipynb #f4e9917c
-def render_answer(tables: Tables, summary: Mapping[str, Any]) -> str:
+# %% ../../nbs/09_report/12_pages.ipynb #d369b1c0
+def render_answer(
+    tables: Tables,  # `answer.tables()`
+    summary: Mapping[str, Any],  # `answer.summary`
+) -> str:
     "The page of residence times, angles or a map, from `answer.tables()` and `answer.summary`."
     return _render("answer", summary, answers=[answer_section(tables, summary)])
 
 
-def render_states(states: Mapping[str, Any]) -> str:
+def render_states(
+    states: Mapping[str, Any],  # `states.tables()`, and `states.summary` under "summary"
+) -> str:
     "The report of a fit of states, from `states.tables()` with `states.summary` under 'summary'."
     return _render("states", states["summary"], states=_states_section(states, states["summary"]["units"]))
 
 
-def render_comparison(comparison: Mapping[str, Any]) -> str:
+def render_comparison(
+    comparison: Mapping[str, Any],  # `comparison.tables()`, and `comparison.summary` under "summary"
+) -> str:
     "The report of a comparison, from `comparison.tables()` with `comparison.summary` under 'summary'."
     summary, conditions, movies = (comparison[name] for name in ("summary", "conditions", "movies"))
     units, conditions = (

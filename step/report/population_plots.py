@@ -20,7 +20,7 @@ from .panels import INK, legend_above, log_scale, nth_color, panel, say_empty, v
 from .style import alpha_grid, linewidth
 from .text import Units, label, state_names
 
-# %% ../../nbs/09_report/06_population_plots.ipynb #88aa3c89
+# %% ../../nbs/09_report/06_population_plots.ipynb #dcf0281c
 def _bounds(table: pd.DataFrame, name: str) -> tuple[Floats, Floats]:
     "The interval of a column, which is the value itself where none is known."
     low, high = (floats(table.get(name + end, table[name]).fillna(table[name])) for end in ("_low", "_high"))
@@ -48,7 +48,12 @@ def plot_spectrum(
     return ax
 
 
-def plot_states(states: pd.DataFrame, units: Units, *, ax: Axes | None = None) -> Axes:
+def plot_states(
+    states: pd.DataFrame,  # `states.table`
+    units: Units,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
     "Each state's fraction of the molecules against its D."
     ax = panel(ax, label("D", units), label("fraction", units))
     log_scale(ax, "x")

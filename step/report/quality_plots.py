@@ -17,11 +17,15 @@ from .panels import log_scale, panel, say_empty
 from .style import colors, colors_light
 from .text import Units, label
 
-# %% ../../nbs/09_report/08_quality_plots.ipynb #2ef56b7b
+# %% ../../nbs/09_report/08_quality_plots.ipynb #2076ef02
 _FILLED: dict[str, Any] = {"fill": True, "facecolor": colors_light[0], "edgecolor": colors[0], "linewidth": 1}
 
 
-def plot_track_lengths(points: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+def plot_track_lengths(
+    points: pd.DataFrame,  # `result.points`, or some of its rows
+    *,
+    ax: Axes | None = None,
+) -> Axes:
     "How many tracks have at least each number of points."
     ax = panel(ax, "points in a track", "tracks at least that long")
     sizes, counts = np.unique(np.diff(track_offsets(points)), return_counts=True)
@@ -33,7 +37,12 @@ def plot_track_lengths(points: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_step_lengths(points: pd.DataFrame, units: Units, *, ax: Axes | None = None) -> Axes:
+def plot_step_lengths(
+    points: pd.DataFrame,  # `result.points`, or some of its rows
+    units: Units,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
     "A histogram of the steps between consecutive frames. A cliff at its end is the tracker's linking radius."
     ax = panel(ax, label("length", units), "steps")
     consecutive = np.diff(points["frame"]) == 1
@@ -48,7 +57,11 @@ def plot_step_lengths(points: pd.DataFrame, units: Units, *, ax: Axes | None = N
     return ax
 
 
-def plot_density(points: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+def plot_density(
+    points: pd.DataFrame,  # `result.points`, or some of its rows
+    *,
+    ax: Axes | None = None,
+) -> Axes:
     "The number of points in a frame through the movie, averaged over movies if there are several."
     ax = panel(ax, "frame", "points in a frame")
     if points.empty:

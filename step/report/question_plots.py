@@ -75,11 +75,13 @@ def plot_angles(
     legend_above(ax, [*marks, Line2D([], [], color=INK, linestyle="--")], [*table["label"].unique(), "Brownian"])
     return ax
 
-# %% ../../nbs/09_report/06_question_plots.ipynb #16854480
+# %% ../../nbs/09_report/06_question_plots.ipynb #32383529
 Z_90, FALSE_ARROWS = 1.645, 0.05  # the chance of any arrow in a map without drift
 
 
-def has_drift(cells: pd.DataFrame) -> Flags:
+def has_drift(
+    cells: pd.DataFrame,  # the table of a diffusion map
+) -> Flags:
     "Which cells of a map have a drift in the plane that chance does not explain."
     errors = {axis: (cells[f"velocity_{axis}_high"] - cells[f"velocity_{axis}"]) / Z_90 for axis in "xy"}
     chi_squared = sum((cells[f"velocity_{axis}"] / error) ** 2 for axis, error in errors.items())

@@ -28,7 +28,7 @@ from .storage import read_result, write_result
 from .summary import experiment_id, plain, rows_as_html, rows_as_text, summary_rows, versions
 from ..tracks import Tracks, Units, to_napari, with_own_columns, write_andi1, write_andi2
 
-# %% ../../nbs/10_results/17_result.ipynb #4b88fd1e
+# %% ../../nbs/10_results/17_result.ipynb #5cd18df2
 @dataclass(repr=False, eq=False)
 class Result:
     "The estimates for a set of tracks, by point, by segment and by track."
@@ -89,7 +89,11 @@ class Result:
     def _repr_html_(self) -> str:
         return rows_as_html("STEP result", summary_rows(self.summary))
 
-    def msd(self, max_lag: int = 20, per_track: bool = False) -> pd.DataFrame:
+    def msd(
+        self,
+        max_lag: int = 20,  # the longest lag, in frames
+        per_track: bool = False,  # a curve for each track, in place of one for all
+    ) -> pd.DataFrame:
         "The measured mean squared displacement by lag, pooled over all pairs of points or for each track."
         return msd_table(self.experiment.tracks, self.experiment.positions, max_lag, per_track)
 
@@ -128,19 +132,32 @@ class Result:
         "`points` with the input's other columns, such as intensity, beside the estimates."
         return with_own_columns(self.points, self.source)
 
-    def export_points(self, path: str | Path, overwrite: bool = False) -> Path:
+    def export_points(
+        self,
+        path: str | Path,  # the file
+        overwrite: bool = False,
+    ) -> Path:
         "Write `with_own_columns()` to one `.csv` or `.parquet` file."
         if Path(path).exists() and not overwrite:
             raise InputError(f"{path} exists. Choose another name, or pass overwrite=True.")
         return write_table(self.with_own_columns(), path)
 
-    def to_napari(self, movie: str | None = None, **options: Any) -> tuple[Floats, dict[str, Any]]:
+    def to_napari(
+        self,
+        movie: str | None = None,
+        **options: Any,  # `pixel_size`, µm per pixel of another image; `fill`, for empty estimates
+    ) -> tuple[Floats, dict[str, Any]]:
         "The data and properties for `viewer.add_tracks(data, properties=properties)`. Options: `pixel_size`, `fill`."
         size = self.source.pixel_size[self.source.movies.index(movie) if movie in self.source.movies else 0]
         options = {"pixel_size": size if np.isfinite(size).all() else None} | options
         return to_napari(self.with_own_columns(), movie=movie, **options)
 
-    def export_andi1(self, path: str | Path, task: int, overwrite: bool = False) -> Path:
+    def export_andi1(
+        self,
+        path: str | Path,  # the file
+        task: int,  # 1, 2 or 3
+        overwrite: bool = False,
+    ) -> Path:
         "Write a submission for task 1, 2 or 3 of the first AnDi challenge."
         return write_andi1(path, task, [(self.points, self.tracks)], overwrite=overwrite)
 
@@ -151,7 +168,12 @@ class Result:
     def _points_with(self, column: str | None) -> pd.DataFrame:
         return self.points if column is None or column in self.points else self.with_own_columns()
 
-    def plot_track(self, track: Any, movie: Any = None, **options: Any) -> Any:
+    def plot_track(
+        self,
+        track: Any,  # its id
+        movie: Any = None,
+        **options: Any,
+    ) -> Any:
         "One track, coloured by its estimates, beside their time course. Options: `color`, `axes`, `ax` (a pair)."
         return report.plot_track(_points_of(self, movie, track, options.get("color")), self.units.names, **options)
 
@@ -163,7 +185,11 @@ class Result:
         "A spatial map of a movie. Options: `value` (any column), `bins`, `min_points`, `axes`, `ax`."
         return report.plot_map(_points_of(self, movie, column=options.get("value")), self.units.names, **options)
 
-    def plot_distribution(self, value: str | None = None, **options: Any) -> Any:
+    def plot_distribution(
+        self,
+        value: str | None = None,  # any column; by default the model's first estimate
+        **options: Any,
+    ) -> Any:
         "The distribution of D, or of any column, over points. Options: `by`, `bins`, `ax`."
         return report.plot_distribution(self._points_with(value), self.units.names, value=value, **options)
 
@@ -171,7 +197,12 @@ class Result:
         "Alpha against D, over segments. Options: `ax`."
         return report.plot_alpha_D(self.segments, self.units.names, **options)
 
-    def plot_msd(self, max_lag: int = 20, per_track: bool = False, **options: Any) -> Any:
+    def plot_msd(
+        self,
+        max_lag: int = 20,  # the longest lag, in frames
+        per_track: bool = False,  # a curve for each track, in place of one for all
+        **options: Any,
+    ) -> Any:
         "The curves of `msd`. Options: `ax`."
         return report.plot_msd(self.msd(max_lag, per_track), self.units.names, **options)
 

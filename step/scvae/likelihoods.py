@@ -12,8 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-# %% ../../nbs/15_scvae/00_likelihoods.ipynb #139e49cd
-def poisson_log_prob(counts: Tensor, log_mean: Tensor) -> Tensor:
+# %% ../../nbs/15_scvae/00_likelihoods.ipynb #5db5ada4
+def poisson_log_prob(
+    counts: Tensor,  # cells × genes
+    log_mean: Tensor,  # ln of the expected counts
+) -> Tensor:
     "log P(counts), for tensors of cells × genes."
     where = _above_one(counts)
     log_factorial = counts.take(where).add_(1).lgamma_()
@@ -26,8 +29,12 @@ def _above_one(counts: Tensor) -> Tensor:
         return torch.from_numpy(np.flatnonzero(counts.numpy() > 1))
     return (counts.reshape(-1) > 1).nonzero()[:, 0]
 
-# %% ../../nbs/15_scvae/00_likelihoods.ipynb #5ae5cfe0
-def nb_log_prob(counts: Tensor, log_mean: Tensor, log_theta: Tensor) -> Tensor:
+# %% ../../nbs/15_scvae/00_likelihoods.ipynb #3ce4c61c
+def nb_log_prob(
+    counts: Tensor,  # cells × genes
+    log_mean: Tensor,  # ln of the expected counts
+    log_theta: Tensor,  # ln of the inverse dispersion
+) -> Tensor:
     "log P(counts), for tensors of cells × genes. `log_theta` may also be one value per gene."
     return cast(Tensor, _NegativeBinomial.apply(counts, log_mean, log_theta))
 
@@ -77,8 +84,13 @@ class _NegativeBinomial(torch.autograd.Function):
         by_theta = pull.addcmul_(s, theta, value=-1).mul_(grad).sum_to_size(theta.shape)
         return None, by_mean, by_theta.put_(theta_where, slope * grad.take(where), accumulate=True)
 
-# %% ../../nbs/15_scvae/00_likelihoods.ipynb #3332bba0
-def zinb_log_prob(counts: Tensor, log_mean: Tensor, log_theta: Tensor, zero_logit: Tensor) -> Tensor:
+# %% ../../nbs/15_scvae/00_likelihoods.ipynb #332da0c1
+def zinb_log_prob(
+    counts: Tensor,  # cells × genes
+    log_mean: Tensor,  # ln of the expected counts
+    log_theta: Tensor,  # ln of the inverse dispersion
+    zero_logit: Tensor,  # the logit of the chance of an extra zero
+) -> Tensor:
     "log P(counts), for tensors of cells × genes. `log_theta` may also be one value per gene."
     return cast(Tensor, _ZeroInflated.apply(counts, nb_log_prob(counts, log_mean, log_theta), zero_logit))
 

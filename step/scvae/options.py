@@ -38,7 +38,7 @@ class ModelOptions:
         _require(self, "use_observed_lib_size", self.use_observed_lib_size in (True, False), "True or False")
         self.use_observed_lib_size = bool(self.use_observed_lib_size)
 
-# %% ../../nbs/15_scvae/03_options.ipynb #b9bf4f1d
+# %% ../../nbs/15_scvae/03_options.ipynb #ca5e6498
 @dataclass(kw_only=True)
 class TrainingArgs:
     "How to train. The fields follow the Julia package scVI.jl."
@@ -66,7 +66,11 @@ class TrainingArgs:
         share = self.trainsize
         _require(self, "trainsize", isinstance(share, Real) and 0 < share <= 1, "a share above 0 and at most 1")
 
-    def kl_weight(self, epoch: int, step: int) -> float:
+    def kl_weight(
+        self,
+        epoch: int,  # the present one
+        step: int,  # the number of batches so far
+    ) -> float:
         "The weight of KL(z) in the loss. Epochs and steps count from 1."
         if self.n_epochs_kl_warmup is not None:
             return min(1.0, epoch / max(1, self.n_epochs_kl_warmup))

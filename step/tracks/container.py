@@ -26,7 +26,7 @@ SPOTS_DROPPED = "spots_dropped"  # the column by which a reader marks tracks tha
 # %% auto #0
 __all__ = ['AXES', 'SPOTS_DROPPED', 'Tracks']
 
-# %% ../../nbs/02_tracks/01_container.ipynb #30f1d41e
+# %% ../../nbs/02_tracks/01_container.ipynb #7ac9f7cc
 @dataclass(frozen=True, eq=False, repr=False)
 class Tracks:
     "The tracks of one or more movies, in one set of units. Narrowing gives a new `Tracks`."
@@ -107,7 +107,10 @@ class Tracks:
         request = plain_request(self, frames, region, (min_length, max_length), axes, movies)
         return replace(select_points(self, request, region), selection=[*self.selection, request]) if request else self
 
-    def cut(self, max_step: float) -> Tracks:
+    def cut(
+        self,
+        max_step: float,  # the longest step to keep, in the tracks' length unit
+    ) -> Tracks:
         "Cut tracks at steps longer than `max_step`. Later pieces get new ids, and `source_track` holds the old one."
         return cut_long_steps(self, max_step)
 
@@ -116,6 +119,10 @@ class Tracks:
         return stored_metadata(self)
 
     @classmethod
-    def restore(cls, table: pd.DataFrame, metadata: Mapping[str, Any]) -> Tracks:
+    def restore(
+        cls,
+        table: pd.DataFrame,  # `tracks.table`
+        metadata: Mapping[str, Any],  # `tracks.metadata()`
+    ) -> Tracks:
         "The `Tracks` that gave this `table` and this `metadata()`."
         return cls(**stored_fields(table, metadata))

@@ -51,7 +51,7 @@ def read_regions(
         ) from error
     return Regions(_mask(image, path.name), path.name, pixel_size, stated)
 
-# %% ../../nbs/02_tracks/02_regions.ipynb #12c5374a
+# %% ../../nbs/02_tracks/02_regions.ipynb #a404132e
 class Regions:
     "What `read_regions` returns. All its labels or outlines together are the inside."
 
@@ -70,7 +70,10 @@ class Regions:
             return np.concatenate([loop for outline in self.shapes for loop in outline])
         return np.argwhere(self.shapes)[:, ::-1].astype(float)
 
-    def pixel_sizes(self, tracks: Tracks) -> Floats:
+    def pixel_sizes(
+        self,
+        tracks: Tracks,  # that the regions are laid on
+    ) -> Floats:
         "`[movies, 2]`: the size of a pixel along x and y, in the tracks' unit."
         if tracks.axes[:2] != ("x", "y"):
             raise InputError(f"Regions need tracks with x and y, not {', '.join(tracks.axes)}. Select those axes.")
@@ -83,7 +86,10 @@ class Regions:
             )
         return sizes
 
-    def contains(self, tracks: Tracks) -> Flags:
+    def contains(
+        self,
+        tracks: Tracks,  # whose points to place
+    ) -> Flags:
         "For each point, whether it is inside. Regions that hold no point at all are refused."
         sizes = self.pixel_sizes(tracks)
         pixels = tracks.positions[:, :2] / sizes[np.repeat(tracks.movie_index, tracks.lengths)]

@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..data.priors import PRIORS
 from .loop import train
 
-# %% ../../nbs/07_training/14_recipes.ipynb #4b7f6d4b
+# %% ../../nbs/07_training/14_recipes.ipynb #44c9711d
 # Each round starts from the weights of the one before.
 RECIPES: dict[str, list[dict[str, Any]]] = {
     "brownian": [
@@ -34,7 +34,11 @@ RECIPES: dict[str, list[dict[str, Any]]] = {
 }
 
 
-def retrain(name: str, folder: str | Path = ".", **changes: Any) -> Path:
+def retrain(
+    name: str,  # "general", "brownian" or "anomalous"
+    folder: str | Path = ".",
+    **changes: Any,  # arguments of `train` that replace the recipe's
+) -> Path:
     "Train the shipped model `name` from nothing, into `folder`. `changes` go to `train`. Finished rounds are kept."
     if name not in RECIPES:
         raise InputError(f"There is no recipe {name!r}. Choose from {list(RECIPES)}.")

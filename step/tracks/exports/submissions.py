@@ -82,11 +82,13 @@ def write_andi1(
     )
     return Path(path)
 
-# %% ../../../nbs/04_exports/01_submissions.ipynb #17bfeebc
+# %% ../../../nbs/04_exports/01_submissions.ipynb #3e833dea
 _STATES = {"immobile": 0, "confined": 1, "free": 2, "directed": 3}
 
 
-def andi2_segments(segments: pd.DataFrame) -> pd.DataFrame:
+def andi2_segments(
+    segments: pd.DataFrame,  # `result.segments`
+) -> pd.DataFrame:
     "The challenge's table, from the `segments` of a `Result` in frames and pixels. Immobile means K = α = 0."
     _require(segments, ["D"], "general")
     motion = segments.reindex(columns=["motion"])["motion"].astype(object)
