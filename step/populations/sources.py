@@ -44,7 +44,7 @@ def experiment_of(item: Any) -> Experiment:
     source = open_source(item)
     return source.experiment if isinstance(source, Result) else source
 
-# %% ../../nbs/12_populations/18_sources.ipynb #9e304bd1
+# %% ../../nbs/12_populations/18_sources.ipynb #c3d5fb7b
 MOST_STEPS = 1_000_000  # A fit takes a random sample of whole tracks from more.
 
 
@@ -65,31 +65,18 @@ class Pool:
         return warnings_of([finding for finding in pooled_findings(self.findings) if finding.title != "Track length"])
 
     def checked_steps(self, experiment: Experiment) -> FilmedSteps:
-        "The steps of an experiment that is like the others."
-        self._check(experiment)
-        return filmed_steps(experiment, self.max_step)
-
-    def _check(self, experiment: Experiment) -> None:
-        name, units, axes = experiment.tracks.movies[0], experiment.tracks.units, experiment.tracks.axes
-        if not self.axes:
-            self.units, self.axes = units, axes
-        if (units, axes) != (self.units, self.axes):
-            raise InputError(
-                f"{name} has {len(axes)}D tracks in {units.length} and {units.time}, but the movies before it have "
-                f"{len(self.axes)}D tracks in {self.units.length} and {self.units.time}. They cannot be pooled. "
-                "Give dt and pixel_size for each, and select the same axes."
-            )
-        if self.focal_depth is not None and units.length != "µm":
-            raise InputError(f"focal_depth is in µm, but {name} is in {units.length}. Give pixel_size for it.")
+        "All the steps of an experiment that is like the others, to refine it."
+        _require_like(self, experiment.tracks)
+        return filmed_steps(experiment, self.max_step, drawn=False)
 
     def add(self, experiment: Experiment) -> FilmedSteps:
-        "`checked_steps`, for an experiment that takes part in the fit."
+        "The steps of an experiment that takes part in the fit."
         self.admit(experiment)
         return filmed_steps(experiment, self.max_step).within_radius()
 
     def admit(self, experiment: Experiment) -> None:
         "Check an experiment, and keep what is known of it."
-        self._check(experiment)
+        _require_like(self, experiment.tracks)
         self.exposures += [exposure] if (exposure := experiment.settings.get("exposure")) else []
         self.ids.append(experiment_id(experiment.source, experiment.settings))
         self.smoothed |= any(camera.smoothed for camera in experiment.cameras)
@@ -108,3 +95,17 @@ class Pool:
         if not parts:
             raise InputError("The list of results is empty. Give at least one.")
         return FilmedSteps.join(parts).sample(limit), total
+
+# %% ../../nbs/12_populations/18_sources.ipynb #40f9beaf
+def _require_like(pool: Pool, tracks: Tracks) -> None:
+    name, units, axes = tracks.movies[0], tracks.units, tracks.axes
+    if not pool.axes:
+        pool.units, pool.axes = units, axes
+    if (units, axes) != (pool.units, pool.axes):
+        raise InputError(
+            f"{name} has {len(axes)}D tracks in {units.length} and {units.time}, but the movies before it have "
+            f"{len(pool.axes)}D tracks in {pool.units.length} and {pool.units.time}. They cannot be pooled. "
+            "Give dt and pixel_size for each, and select the same axes."
+        )
+    if pool.focal_depth is not None and units.length != "µm":
+        raise InputError(f"focal_depth is in µm, but {name} is in {units.length}. Give pixel_size for it.")

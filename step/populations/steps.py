@@ -59,10 +59,11 @@ def cut_tracks(first: Flags, longest: int) -> Flags:
     "The first steps of the pieces, when tracks are cut every `longest` steps."
     return np.asarray(ages(first) % longest == 0)
 
-# %% ../../nbs/12_populations/00_steps.ipynb #6ce308c9
+# %% ../../nbs/12_populations/00_steps.ipynb #e57dac7f
 def filmed_steps(
     experiment: Experiment,
     max_step: float | None = None,  # the search radius, if the user knows it
+    drawn: bool = True,  # whether each molecule's error is a draw, as a fit needs, or the best guess
 ) -> FilmedSteps:
     "The steps of an experiment."
     cameras, factors = [], []
@@ -73,7 +74,7 @@ def filmed_steps(
             is_exact = error is not None and not error.any() and camera.exposure_source == "given"
             camera = camera if is_exact else fitted_camera(tracks, experiment.positions[rows], camera)
         cameras.append(camera)
-        factors.append(np.repeat(molecule_factors(tracks, experiment.positions[rows], camera), tracks.lengths))
+        factors.append(np.repeat(molecule_factors(tracks, experiment.positions[rows], camera, drawn), tracks.lengths))
     steps, tracks, movie = experiment.steps, experiment.tracks, experiment.movie[experiment.steps.row]
     typical = np.array([camera.variance.best for camera in cameras])[movie]
     noise = replace(experiment, cameras=cameras).variances * np.concatenate(factors)[:, None]

@@ -36,6 +36,7 @@ def test_errors_that_differ_make_no_state(in_file):
     table = fit(artefacts.uneven_errors(20, in_file)).table
     assert table["label"].tolist() == ["bound", "free"]
     assert table["D"][1] == pytest.approx(2, rel=0.08) and table["fraction"][0] == pytest.approx(0.4, abs=0.03)
+    assert table["D"][0] == pytest.approx(0.02, rel=0.12) and table["alpha"][0] == pytest.approx(1, abs=0.15)
 
 
 @pytest.mark.parametrize("flaw", artefacts.FLAWS)
