@@ -127,7 +127,7 @@ def _with_fit(camera: Camera, fit: "CameraFit", unit: float, stride: int, group:
         motions=np.column_stack([shapes.ravel(), nodes.ravel(), at.roots.ravel() ** 2 / np.vdot(at.roots, at.roots)]),
     )
 
-# %% ../../nbs/05_experiment/08_calibration.ipynb #55f95d1f
+# %% ../../nbs/05_experiment/08_calibration.ipynb #1db3967b
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 FINE_LEVELS = np.linspace(-3.5, 3.5, 22)  # in standard deviations of the movie's errors
 RARE_MOTION = 0.003  # a weight that is passed over
@@ -169,4 +169,4 @@ def molecule_factors(
     # Evenly spread quantiles, dealt by the tracks' sizes, so that their order and names do not matter.
     sizes = np.add.reduceat(np.append(linked * (np.diff(positions, axis=0) ** 2).sum(axis=1), 0), movie.offsets[:-1])
     quantile = (sizes.argsort().argsort() + 0.5) * GOLDEN_RATIO % 1
-    return np.exp(offsets[(weights.cumsum(axis=1)[:, :-1] < quantile[:, None]).sum(axis=1)])
+    return np.asarray(np.exp(offsets)[(weights.cumsum(axis=1)[:, :-1] < quantile[:, None]).sum(axis=1)])
