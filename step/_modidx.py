@@ -1216,6 +1216,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                    'step/populations/estimates.py'),
                                             'step.populations.estimates._kinetics': ( '12_populations/estimates.html#_kinetics',
                                                                                       'step/populations/estimates.py'),
+                                            'step.populations.estimates._may_be_noise': ( '12_populations/estimates.html#_may_be_noise',
+                                                                                          'step/populations/estimates.py'),
                                             'step.populations.estimates._normal_where_possible': ( '12_populations/estimates.html#_normal_where_possible',
                                                                                                    'step/populations/estimates.py'),
                                             'step.populations.estimates._settle': ( '12_populations/estimates.html#_settle',

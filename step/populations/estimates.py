@@ -92,14 +92,24 @@ def diffusion(model: Model, size: Floats) -> Floats:
     "D in the user's units."
     return np.asarray((np.exp(size) - model.resolution).clip(min=0) * model.design.unit**2 / model.design.dt)
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #2e10cf30
+# %% ../../nbs/12_populations/09_estimates.ipynb #30b93a0e
 SETTLED, ATTEMPTS = 0.2, 4  # the gain in log posterior that may be left
 NORMAL_WITHIN, NORMAL_COST = 3, 6  # standard errors; the log posterior that holding one α may cost
 
 
+def _may_be_noise(fit: Fit, slowest: int) -> bool:
+    "Whether the slowest state's motion cannot be told from a fitted localisation error."
+    model, alpha = fit.model, fit.vector[slowest]
+    if not (model.design.contexts.noise_fitted.any() and slowest in model.free and are_bound(fit)[0]):
+        return False
+    if NOISE_ALPHA <= alpha < 2 * NOISE_ALPHA:
+        alpha -= 2 * look_around(fit, None).errors[slowest]
+    return bool(alpha < NOISE_ALPHA)
+
+
 def _settle(fit: Fit, focal_depth: float | None) -> tuple[Fit, Local]:
     fit, (slowest, *_) = slowest_first(maximize(fit.model, fit.vector)), fit.model.indices("alpha")
-    if are_bound(fit)[0] and fit.vector[slowest] < NOISE_ALPHA and fit.model.design.contexts.noise_fitted.any():
+    if _may_be_noise(fit, slowest):
         start = fit.vector.copy()
         start[slowest] = 1
         fit = maximize(with_fixed(fit.model, np.array([slowest])), start)

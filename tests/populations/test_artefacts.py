@@ -29,6 +29,7 @@ def test_filmed_scenes(reference, name, with_errors):
 def test_a_real_cell_has_few_states_and_bound_molecules_are_not_free(reference):
     found = artefacts.cell(4)
     assert found["states"] <= 3 and found["sound"] and found["still but free"] <= 0.2 and found["overlap"]
+    assert 0.01 < found["bound D"] < 0.05  # Spot-On finds 0.022
 
 
 @pytest.mark.parametrize("in_file", [None, 0.5, 1.4])
