@@ -92,7 +92,7 @@ def diffusion(model: Model, size: Floats) -> Floats:
     "D in the user's units."
     return np.asarray((np.exp(size) - model.resolution).clip(min=0) * model.design.unit**2 / model.design.dt)
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #30b93a0e
+# %% ../../nbs/12_populations/09_estimates.ipynb #860c17e6
 SETTLED, ATTEMPTS = 0.2, 4  # the gain in log posterior that may be left
 NORMAL_WITHIN, NORMAL_COST = 3, 6  # standard errors; the log posterior that holding one α may cost
 
@@ -103,7 +103,7 @@ def _may_be_noise(fit: Fit, slowest: int) -> bool:
     if not (model.design.contexts.noise_fitted.any() and slowest in model.free and are_bound(fit)[0]):
         return False
     if NOISE_ALPHA <= alpha < 2 * NOISE_ALPHA:
-        alpha -= 2 * look_around(fit, None).errors[slowest]
+        alpha -= NORMAL_WITHIN * look_around(fit, None).errors[slowest]
     return bool(alpha < NOISE_ALPHA)
 
 
