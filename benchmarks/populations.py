@@ -130,12 +130,12 @@ print(json.dumps([time.perf_counter() - start, float(share[array.diff_coefs < 0.
 
 
 def speed(saspt):
-    """From the file to three states with intervals. Neither tool's imports are timed, nor STEP's first call."""
+    """From the file to states with intervals. Neither tool's imports are timed, nor STEP's first call."""
 
-    def ours(path):
+    def ours(path, n_states=None):
         start = time.perf_counter()
         result = step.analyze(path, dt=0.00748, pixel_size=0.16, progress=False)
-        states = step.fit_states(result, n_states=3, focal_depth=0.7, progress=False)
+        states = step.fit_states(result, n_states=n_states, focal_depth=0.7, progress=False)
         return time.perf_counter() - start, states.table["fraction"][0]
 
     paths, rows = [TRACKS / "u2os_halotag_nls" / f"region_{n}.csv.gz" for n in (0, 2)], {}
@@ -143,6 +143,7 @@ def speed(saspt):
     for path in paths:
         seconds, bound = np.median([ours(path) for _ in range(3)], axis=0)
         rows[path.name] = {"STEP, s": seconds, "STEP, bound": bound}
+        rows[path.name]["STEP, three states given, s"] = np.median([ours(path, 3)[0] for _ in range(3)])
         if saspt:
             printed = subprocess.run([saspt, "-c", SASPT, path], capture_output=True, check=True).stdout
             theirs, their_bound = json.loads(printed.splitlines()[-1])
