@@ -18,7 +18,7 @@ from ..core.text import number
 from ..report.columns import estimates
 from ..report.panels import scale_of
 
-# %% ../../nbs/19_napari/02_display.ipynb #9589bb00
+# %% ../../nbs/19_napari/02_display.ipynb #bbd4ee57
 _WHITENING = 0.3  # the darkest colours would be lost on black
 _NO_ESTIMATE = (0.45, 0.45, 0.45, 1)
 _N_SHADES, _N_IN_KEY = 64, 5
@@ -35,13 +35,12 @@ class Colouring:
 
 def colourings(
     points: pd.DataFrame,  # the rows of one movie
-    state_names: dict[int, str],  # such as {0: "bound"}; other states go by their number
 ) -> dict[str, Colouring]:
     "A colouring for each estimate that some point has."
-    return {name: _colouring(points, name, state_names) for name in estimates(points) if points[name].notna().any()}
+    return {name: _colouring(points, name) for name in estimates(points) if points[name].notna().any()}
 
 
-def _colouring(points: pd.DataFrame, name: str, state_names: dict[int, str]) -> Colouring:
+def _colouring(points: pd.DataFrame, name: str) -> Colouring:
     scale = scale_of(points, name)
     n_colors = _N_SHADES if scale.classes is None else len(scale.classes)
     norm: Any = scale.mappable.norm
@@ -54,10 +53,7 @@ def _colouring(points: pd.DataFrame, name: str, state_names: dict[int, str]) -> 
             colors[(places * (n_colors - 1)).astype(int)],
         )
     else:
-        words, keyed = (
-            [state_names.get(kind, f"state {kind}") if name == "state" else kind for kind in scale.classes],
-            colors,
-        )
+        words, keyed = scale.classes, colors
     key = [(word, to_hex(color)) for word, color in zip(words, keyed, strict=True)]
     return Colouring((index + 1.5) / (n_colors + 1), np.vstack([_NO_ESTIMATE, colors]), key)
 

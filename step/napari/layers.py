@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LayerData', 'COLOUR', 'Content', 'tracks_layer', 'get_reader', 'read_layers', 'input_of']
 
-# %% ../../nbs/19_napari/04_layers.ipynb #8e799d48
+# %% ../../nbs/19_napari/04_layers.ipynb #c86deb47
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,10 +22,9 @@ from .display import Colouring, colourings
 from .geometry import calibration_of, placed_like, top_image
 from .inputs import Input, array_input, movie_input, tracks_input
 from .work import Analysis, open_saved, saved_folder
-from ..report.text import state_names
 from ..tracks import read_tracks, to_napari
 
-# %% ../../nbs/19_napari/04_layers.ipynb #00a6c4a1
+# %% ../../nbs/19_napari/04_layers.ipynb #be0bd225
 LayerData = tuple[Any, dict[str, Any], str]
 COLOUR = "{} (colour)"  # the property that colours by an estimate; the one without the bracket holds its values
 
@@ -54,8 +53,7 @@ def tracks_layer(
         size = np.r_[size, 1.0][: points.filter(list("xyz")).shape[1]]
     data, features = to_napari(points, pixel_size=size if source.in_microns else None)
     data, placement = placed_like(like, data, in_pixels=size is not None or not source.in_microns)
-    names = state_names(analysis.states.table) if analysis and analysis.states else {}
-    shown = colourings(points, names) if analysis else {}
+    shown = colourings(points) if analysis else {}
     arguments = {
         "name": source.name + (" analysed" if analysis else " tracks"),
         "metadata": {"step": Content(source, analysis, shown, points["track"].groupby(data[:, 0]).first())},

@@ -24,7 +24,7 @@ from .optimiser import Fit, maximize, newton_step
 from .parameters import split
 from .uncertainty import Local, Quantities, look_around, quantities
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #96189538
+# %% ../../nbs/12_populations/09_estimates.ipynb #4fa4cba7
 OPEN_ALPHA = 0.25  # a standard error beyond which α says nothing
 
 
@@ -66,7 +66,9 @@ def estimate(
         "fraction_observed": shares[:, 1],
         "dwell_time": dwell,
     }
-    table = pd.DataFrame({"state": np.arange(K), "label": state_labels(are_bound(fit))})
+    labels = np.array(state_labels(are_bound(fit)), dtype=object)
+    rates = rates.assign(from_label=labels[rates["from"]], to_label=labels[rates["to"]])
+    table = pd.DataFrame({"state": np.arange(K), "label": labels})
     table = table.assign(
         **{name + end: row for name, rows in columns.items() for end, row in zip(ENDS, rows, strict=True)}
     )

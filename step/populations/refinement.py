@@ -6,11 +6,12 @@
 __all__ = ['MOST_UNDESCRIBED', 'VERY_BROAD', 'MOST_IN_VERY_BROAD', 'BOUND_STEP', 'BRIEF_PAUSE', 'BALLISTIC', 'refine',
            'without_states', 'Description']
 
-# %% ../../nbs/12_populations/15_refinement.ipynb #ca74ae3b
+# %% ../../nbs/12_populations/15_refinement.ipynb #2567bb53
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..core.arrays import Flags, Floats, Singles
 from ..data.immobility import IMMOBILE_REACH, IMMOBILE_STEP, is_immobile
@@ -19,13 +20,13 @@ from ..experiment.steps import segment_means, segment_scatter
 from .classes import may_be_confined, reweighted
 from .decoding import decode, quantiles
 from .design import Design
-from .meaning import NOISE_ALPHA, upper_error
+from .meaning import NOISE_ALPHA, state_labels, upper_error
 from .spread import Spread, stretched, unstretched
 from ..results.posterior import Columns, Posterior, choose
 from ..results.result import Result
 from ..results.tables import ESTIMATORS, build_tables, lay_out
 
-# %% ../../nbs/12_populations/15_refinement.ipynb #74ab690e
+# %% ../../nbs/12_populations/15_refinement.ipynb #6f9a1963
 def refine(
     result: Result,
     spread: Spread,  # the population
@@ -66,15 +67,23 @@ def refine(
     if refined.any():
         note = "Estimates and segments are refined by the population, so they depend on the other tracks."
     tables = build_tables(experiment, [lay_out(experiment, chosen, result.tracks["note"].to_numpy())])
-    return Result(*tables, experiment, result.settings | {"refined": bool(refined.any())}, [*result.notes, note])
+    settings = result.settings | {"refined": bool(refined.any())}
+    return _labelled(Result(*tables, experiment, settings, [*result.notes, note]), state_labels(bound))
 
 
-def without_states(result: Result) -> Result:
+def without_states(result: Result, labels: list[str]) -> Result:
     "A result that has no step, with the columns of a refined one."
     empty, posterior = dict.fromkeys(("state", "state_probability", "estimator"), np.empty(0)), result.posterior
     posterior = replace(posterior, steps=posterior.steps | empty | {"wrong_link": np.empty(0)})
     layout = lay_out(result.experiment, replace(posterior, segments=posterior.segments | empty), result.tracks["note"])
-    return Result(*build_tables(result.experiment, [layout]), result.experiment, result.settings, result.notes)
+    tables = build_tables(result.experiment, [layout])
+    return _labelled(Result(*tables, result.experiment, result.settings, result.notes), labels)
+
+
+def _labelled(result: Result, labels: list[str]) -> Result:
+    for table in (result.points, result.segments):
+        table["state_label"] = pd.Categorical.from_codes(table["state"].to_numpy(int, na_value=-1), labels)
+    return result
 
 # %% ../../nbs/12_populations/15_refinement.ipynb #7818ed89
 MOST_UNDESCRIBED = 0.2  # of the steps, in tracks with a corral or a run

@@ -67,7 +67,7 @@ def check_options(n_states: Any, focal_depth: Any, alpha: Any, switching: Any, m
         ):
             raise InputError(f"{name} must be {meaning}, not {value!r}.")
 
-# %% ../../nbs/12_populations/19_states.ipynb #42dbe739
+# %% ../../nbs/12_populations/19_states.ipynb #6573ee28
 class States:
     "What `fit_states` returns. Intervals are central and hold 90%. Costly parts are computed on first use."
 
@@ -81,7 +81,7 @@ class States:
         spread_test: SpreadTest | None,
     ) -> None:
         self.table = found.table  # a row per state, slowest first
-        self.rates = found.rates  # a row for each `from` and `to`
+        self.rates = found.rates  # a row for each `from` and `to`, with their labels
         self.selection = selection  # log likelihood and BIC of each number of states tried, less the first's
         self.converged, self.wrong_links = found.fit.converged, found.wrong_links
         self.units, self.focal_depth = pool.units, pool.focal_depth
@@ -142,7 +142,7 @@ class States:
 
         steps, prior = self._pool.checked_steps(result.experiment), self._prior
         if not len(steps):
-            return refinement.without_states(result)
+            return refinement.without_states(result, list(self.table["label"]))
         design = make_design(steps.cut(_LONGEST_TRACK), like=self._fit.model.design)
         if result is not self._source and (steps.noise_error.any() or not steps.shutter_known.all()):
             own = adapt(self._fit, make_design(steps.sample(SEARCH_STEPS), like=design))
@@ -217,7 +217,7 @@ class States:
                 )
             rows.append((f"State {state['state']}", f"{state['label']}: {text}"))
         rows += [
-            (f"{rate['from']} to {rate['to']}", f"{with_interval(rate, 'rate')} per {time}")
+            (f"{rate['from_label']} to {rate['to_label']}".capitalize(), f"{with_interval(rate, 'rate')} per {time}")
             for rate in self.rates.to_dict("records")
         ]
         return rows + [("Warning", text) for text in self.warnings] + [("Note", note) for note in self.notes]

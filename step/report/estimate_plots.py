@@ -41,7 +41,7 @@ def _binned(scale: Scale, bins: int) -> tuple[Floats, Floats]:
     low, high = value_range(scale.values, scale.name, tail=0.0005)
     return (np.geomspace if scale.logarithmic else np.linspace)(low, high, bins + 1), scale.values.clip(low, high)
 
-# %% ../../nbs/09_report/05_estimate_plots.ipynb #f5154a10
+# %% ../../nbs/09_report/05_estimate_plots.ipynb #eda2dc9b
 def plot_distribution(
     table: pd.DataFrame,  # points, segments or tracks
     units: Units,  # `summary["units"]`
@@ -73,7 +73,7 @@ def plot_distribution(
         log_scale(ax, "x")
     edges, values = _binned(scale, bins)
     values, shares = values[known], shares[known]
-    stack = scale_of(table.loc[known, [by]], by) if by is not None and by in table else None
+    stack = scale_of(table.filter([by, "state_label"])[known], by) if by is not None and by in table else None
     if stack is None or not stack.classes:
         ax.stairs(np.histogram(values, edges, weights=shares)[0], edges, fill=True, color=colors[0])
         return ax

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_POINTS', 'MAX_TRACKS', 'explorer_data']
 
-# %% ../../nbs/09_report/11_explorer.ipynb #56c8aea4
+# %% ../../nbs/09_report/11_explorer.ipynb #8fcc9380
 from base64 import b64encode
 from typing import Any
 
@@ -15,7 +15,7 @@ from matplotlib.colors import to_hex
 
 from ..core.arrays import Flags, Ints, ranks
 from .blocks import shorten
-from .columns import estimates, floats, spatial_axes, track_offsets
+from .columns import estimates, floats, shown_column, spatial_axes, track_offsets
 from .panels import scale_of
 from .text import Units, label
 from .track_plots import MAX_TRACK_POINTS
@@ -64,7 +64,7 @@ def _sample(sizes: Ints) -> Flags:
     order = np.argsort(priority)[:MAX_TRACKS]
     return np.isin(np.arange(len(sizes)), order[sizes[order].cumsum() <= MAX_POINTS])
 
-# %% ../../nbs/09_report/11_explorer.ipynb #77c8b12c
+# %% ../../nbs/09_report/11_explorer.ipynb #f3a830a1
 def _describe(kept: Flags, strides: Ints) -> str:
     sample = (
         f"A page holds at most {MAX_POINTS:,} points in {MAX_TRACKS:,} tracks, so this is a sample: {kept.sum():,} of "
@@ -78,9 +78,9 @@ def _describe(kept: Flags, strides: Ints) -> str:
 def _pack(table: pd.DataFrame, names: list[str]) -> dict[str, Any]:
     "Those columns that the table has, with their intervals. Classes become their numbers."
     packed = {}
-    for name, column in table.filter([name + end for name in names for end in ("", "_low", "_high")]).items():
-        classes, origin = None, 0.0
-        if name == "state" or not pd.api.types.is_numeric_dtype(column):
+    for name in table.filter([name + end for name in names for end in ("", "_low", "_high")]).columns:
+        column, classes, origin = shown_column(table, name), None, 0.0
+        if not pd.api.types.is_numeric_dtype(column):
             codes, found = pd.factorize(column, sort=True)
             values, classes = np.where(codes < 0, np.nan, codes), [shorten(kind, _MAX_LETTERS) for kind in found]
         else:

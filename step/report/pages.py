@@ -30,7 +30,7 @@ from .sections import estimate_pictures, example_tracks, quality_pictures, segme
 from .terms import explain
 from .text import Units, describe_selection, label, state_names
 
-# %% ../../nbs/09_report/12_pages.ipynb #a8650165
+# %% ../../nbs/09_report/12_pages.ipynb #ff554a8d
 def _flags_apart(text: str) -> list[str]:
     "The text in pieces, of which every second one is a flag of the command line."
     return re.split(r"(?<![\w-])(--[a-z][a-z-]*)", shorten(text, 1_000))
@@ -60,7 +60,8 @@ def _render(page: str, summary: Mapping[str, Any], **content: Any) -> str:
 
 def _by_state(fit: Mapping[str, Any], name: str, units: Units) -> Table:
     "One table of a fit, with its states called by their names."
-    names, table = state_names(fit["states"]), fit.get(name, pd.DataFrame()).drop(columns="label", errors="ignore")
+    names, table = state_names(fit["states"]), fit.get(name, pd.DataFrame())
+    table = table.drop(columns=["label", "from_label", "to_label"], errors="ignore")
     named = {column: table[column].map(names) for column in ("state", "from", "to") if column in table}
     return text_table(table.assign(**named), units, max_rows=300)
 

@@ -6,7 +6,7 @@
 __all__ = ['GREY', 'INK', 'new_figure', 'literal', 'panel', 'check_bins', 'say_empty', 'legend_above', 'log_scale', 'nth_color',
            'value_range', 'Scale', 'scale_of']
 
-# %% ../../nbs/09_report/03_panels.ipynb #bc70ec4f
+# %% ../../nbs/09_report/03_panels.ipynb #3a561b11
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -27,7 +27,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from ..core.arrays import Floats
 from ..core.errors import InputError
 from ..core.text import number
-from .columns import floats
+from .columns import floats, shown_column
 from .style import colors, fig_size
 from .text import Units, label
 
@@ -147,7 +147,7 @@ def value_range(values: Floats, name: str, tail: float = 0) -> tuple[float, floa
         return min(low, middle / 10**0.5), max(high, middle * 10**0.5)
     return (low, high) if low < high else (low - 0.5, high + 0.5)
 
-# %% ../../nbs/09_report/03_panels.ipynb #7129056d
+# %% ../../nbs/09_report/03_panels.ipynb #4d0daaab
 @dataclass(frozen=True)
 class Scale:
     "A column as numbers, and their colours. Classes are numbered from 0, and an empty value is NaN."
@@ -175,14 +175,14 @@ class Scale:
             else:
                 bar.locator = MaxNLocator(4)
         elif self.classes:
-            names = [f"state {name}" if self.name == "state" else name for name in self.classes[: len(colors)]]
+            names = self.classes[: len(colors)]
             legend_above(ax, [Patch(color=self.color(index)) for index in range(len(names))], names)
 
 
 def scale_of(table: pd.DataFrame, name: str) -> Scale:
     "The colour scale of a column."
-    column = table[name]
-    if name == "state" or not pd.api.types.is_numeric_dtype(column):
+    column = shown_column(table, name)
+    if not pd.api.types.is_numeric_dtype(column):
         return _class_scale(column, name)
     values = floats(column)
     values = np.where(np.isfinite(values) & ((values > 0) | (name not in _LOGARITHMIC)), values, np.nan)
@@ -195,9 +195,8 @@ def scale_of(table: pd.DataFrame, name: str) -> Scale:
 def _class_scale(column: pd.Series, name: str) -> Scale:
     codes, found = pd.factorize(column, sort=True)
     classes = list(found)
-    if name == "state" and pd.api.types.is_numeric_dtype(found.to_numpy()):
-        classes = [int(state) for state in classes]
-        palette = [nth_color(state) for state in classes]
+    if name == "state" and isinstance(found, pd.CategoricalIndex):
+        palette = [nth_color(state) for state in found.codes]
     else:
         palette = [_MOTION_COLORS.get(kind, nth_color(index)) for index, kind in enumerate(classes)]
     cmap = ListedColormap(palette or [GREY]).with_extremes(bad="#d0d0d0")

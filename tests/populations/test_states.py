@@ -219,6 +219,18 @@ def test_the_refined_result_keeps_the_contract(result, states, tmp_path):
     assert np.allclose(pd.read_csv(tmp_path / "states.csv")["D"], states.table["D"])
 
 
+def test_states_carry_their_labels(states, tmp_path):
+    labels, rates = states.table["label"], states.rates
+    assert rates["from_label"].tolist() == labels.tolist() == rates["to_label"][::-1].tolist()
+    assert f"{labels[1]} to {labels[0]}".capitalize() in repr(states)
+    again = step.load_result(states.result.save(tmp_path, html=False))
+    for table in (again.points, again.segments):
+        assert table["state_label"].astype(object).equals(table["state"].map(labels).astype(object))
+    legend = again.plot_tracks(color="state").get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == labels.tolist()
+    assert step.read_tracks(tmp_path / "points.csv").n_tracks == len(again.tracks)
+
+
 def test_refinement_does_not_harm_a_broad_population():
     rng = np.random.default_rng(0)
     D, alpha = 10 ** rng.uniform(-1, 1, 100), rng.uniform(0.4, 1.6, 100)
