@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Flags', 'DEFAULT_OUT', 'given', 'state_options', 'wants_states', 'announce', 'analyze', 'compare']
 
-# %% ../../nbs/16_cli/03_actions.ipynb #9cd77cd2
+# %% ../../nbs/16_cli/03_actions.ipynb #14ae9b6f
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ from .. import populations, questions, results
 from ..batch.batch import analyze_files
 from ..batch.cluster import open_client, run_all
 from ..batch.jobs import Recipe
-from .flags import ANALYSING, NARROWING, READING
+from .flags import ANALYSING, NARROWING, POPULATIONS, READING
 from .saved import check_saved, saved_results
 from ..core.errors import InputError
 from ..core.progress import progress_bar
@@ -29,7 +29,7 @@ from ..results.locks import hold_folder
 from ..results.outputs import ANSWERS, KINDS, REFINED, check_folder, read_summary, remove_outputs, write_summary
 from ..tracks import list_movies, read_regions
 
-# %% ../../nbs/16_cli/03_actions.ipynb #dd4392d0
+# %% ../../nbs/16_cli/03_actions.ipynb #b7fb065f
 Flags = Mapping[str, Any]
 DEFAULT_OUT = Path("step-results")
 
@@ -50,12 +50,17 @@ def _recipe(flags: Flags) -> Recipe:
 
 
 def state_options(flags: Flags) -> dict[str, Any]:
-    n_states = None if flags["states"] == "auto" else flags["states"]
-    return {"n_states": n_states, "focal_depth": flags["focal_depth"], "progress": flags["progress"]}
+    options = given(flags, POPULATIONS)
+    n_states, radius = options.pop("states", "auto"), options.pop("search_radius", None)
+    return options | {
+        "n_states": None if n_states == "auto" else n_states,
+        "max_step": radius,
+        "progress": flags["progress"],
+    }
 
 
 def wants_states(flags: Flags) -> bool:
-    return flags["states"] is not None or flags["focal_depth"] is not None
+    return bool(given(flags, POPULATIONS))
 
 
 def _run_batch(files: Sequence[str], out: Path, client: Any, flags: Flags) -> Any:

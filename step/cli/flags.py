@@ -68,7 +68,7 @@ MASK_PIXELS = _flag(
 )
 MAX_STEP = _flag("--max-step", "LENGTH", "Cut tracks at longer steps.", type=float)
 
-# %% ../../nbs/16_cli/01_flags.ipynb #ab856c74
+# %% ../../nbs/16_cli/01_flags.ipynb #7fadb402
 ANALYSING = [
     _flag("--model", "NAME", "general (default), brownian, anomalous, or a weight file."),
     _flag(
@@ -96,6 +96,9 @@ POPULATIONS = [
         "Correct the states' fractions for molecules that leave the focus.",
         type=click.FloatRange(0, min_open=True),
     ),
+    _flag("--alpha", "EXPONENT", "Hold every state to this exponent; 1 is normal diffusion.", type=float),
+    click.Option(["--switching/--no-switching"], default=None, help="Whether molecules may change their state."),
+    _flag("--search-radius", "LENGTH", "The tracker's, for the states. Default: read off the steps.", type=float),
 ]
 RUNNING = [
     _flag("--workers", "N", "Share the files among N processes (needs Dask).", type=click.IntRange(min=1)),
@@ -107,7 +110,7 @@ RUNNING = [
 ]
 SHARED = [OUT, *READING, *NARROWING, MASK, MASK_PIXELS, MAX_STEP, *ANALYSING, *POPULATIONS, *RUNNING]
 
-# %% ../../nbs/16_cli/01_flags.ipynb #f65d3b56
+# %% ../../nbs/16_cli/01_flags.ipynb #ecd6194c
 def named(*names: str) -> list[click.Option]:
     "Some of the shared flags, by their names in Python."
     return [flag for flag in SHARED if flag.name in names]
@@ -121,6 +124,8 @@ def with_flags(message: str) -> str:
     "`message`, followed by the flags for the arguments that it spells out."
     spelt = [flag for flag in SHARED if f" {flag.name}=" in message and flag.metavar and flag.opts[0] not in message]
     flags = [f"{flag.opts[0]} {flag.metavar}" for flag in spelt] + ["--override"] * (" override=" in message)
+    if message.startswith("max_step") and "search radius" in message:  # that of the states, which cuts nothing
+        return message.replace("max_step", "--search-radius").replace("Tracks.cut", "step analyze --max-step")
     return f"{message} On the command line: {', '.join(flags)}." if flags else message
 
 # %% ../../nbs/16_cli/01_flags.ipynb #8d7c4644

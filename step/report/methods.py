@@ -14,7 +14,7 @@ from ..core.text import counted, number
 from .answers import LEVEL, POWER
 from .text import camera_value, camera_values, describe_selection
 
-# %% ../../nbs/09_report/09_methods.ipynb #257924ce
+# %% ../../nbs/09_report/09_methods.ipynb #ee86288e
 def methods_paragraph(
     summary: Mapping[str, Any],  # `result.summary`
     states: Mapping[str, Any] | None = None,  # `states.tables()`, and `states.summary` under "summary"
@@ -56,6 +56,9 @@ def describe_states(states: Mapping[str, Any], units: Mapping[str, str]) -> str:
     steps = "the pooled steps" if fitted == n_steps else f"a random {fitted:,} of the {n_steps:,} pooled steps"
     text = f"A hidden-state model with {counted(n_states, 'state')} was fitted to {steps}."
     text += " The number of states was chosen from the data." * (len(fit.get("selection", [])) > 1)
+    if fit.get("alpha") is not None:
+        text += f" α was held at {fit['alpha']:g} in every state."
+    text += " Transitions between states were forbidden." * (not fit.get("switching", True))
     if not fit.get("converged", True):
         return text + " The fit did not converge, so its values are unreliable."
     if depth is None:

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -131,6 +132,30 @@ def test_states_of_one_file():
     assert pd.read_csv("out/states.csv").D.tolist() == pytest.approx([0.005, 0.5], rel=0.3)
     refined = step.load_result("out/refined").points
     assert (refined.state == (refined.track >= 5)).mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("command", "summary"),
+    [
+        ("analyze cell.csv --no-report", "summary"),
+        ("compare a=cell.csv b=other.csv --no-report", "comparison"),
+        ("regions cell.csv --mask mask.npy", "comparison"),
+    ],
+)
+def test_assumptions_reach_the_states(command, summary):
+    movie(1).to_csv("other.csv", index=False)
+    np.save("mask.npy", np.ones((9, 9), bool))
+    flags = [*command.split(), *CAMERA[:-1], "--states", "2", "--out", "out"]
+    run(*flags, "--alpha", "0.9", "--no-switching", "--search-radius", "9")
+    saved = json.loads(Path(f"out/{summary}.json").read_text())
+    assert (saved["states"] if summary == "summary" else saved)["max_step"] == 9
+    assert np.allclose(pd.read_csv("out/states.csv").alpha, 0.9) and not pd.read_csv("out/rates.csv").rate.any()
+    assert summary == "summary" or "α was held at 0.9" in Path("out/comparison.html").read_text("utf-8")
+    assert "--search-radius=0.1 is not the tracker's" in run(*flags, "--search-radius", "0.1", status=1)
+
+
+def test_an_assumption_implies_states():
+    assert "Slow anisotropy" in run("angles", "cell.csv", *CAMERA[:-1], "--alpha", "1")
 
 
 def test_states_of_many_files_and_compare():
