@@ -9,18 +9,22 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import approx_fprime
+from scipy.special import exprel, ndtr
 
 import step
 from benchmarks.reference_sets import markdown
 from step.data import simulate_population
 from step.experiment.experiment import prepare
-from step.populations.comparison import comparison_of, movies_of, shared_states
+from step.populations.comparison import comparison_of, contrast, movies_of, shared_states
 from step.populations.likelihood import Assumptions
 from step.populations.replicates import mean_of_movies
 from step.populations.sources import Pool
 from step.populations.spectra import movie_spectra
 from step.populations.steps import filmed_steps
 from step.questions import simulate_binding
+from step.questions.angles import N_ANGLES, WITHIN_30, find_pairs
+from step.questions.chances import state_steps
 from step.questions.events import read_series, survival_curve
 from step.questions.regions import measure_sides
 
@@ -33,6 +37,26 @@ def read(table, dt):
 
 def covers(table, name, truth):
     return ((table[f"{name}_low"] <= truth) & (truth <= table[f"{name}_high"])).to_numpy()
+
+
+def least_scatter(lifetimes, shares, bleaching=0.05, dt=0.5, n_events=10_000, n_control=6000, duration=500):
+    """The Cramér-Rao bound on each ln(lifetime), for Poisson counts of tracks by their number of frames.
+
+    No point is missed and no event is cut short here, so the bound is lower than that of the movies.
+    """
+    frames = np.arange(2, 400)
+
+    def log_counts(logs):
+        (rates, new, initial), (bleaches, control) = np.exp(logs[:6]).reshape(3, 2, 1), np.exp(logs[6:])
+        stays = np.exp(-dt * (np.vstack([rates, 0]) + bleaches))
+        lasting = stays ** (frames - 1) * (1 - stays)
+        of_source = [(number * lasting[:2]).sum(axis=0) for number in (new * exprel(-rates * dt), initial)]
+        return np.log(np.concatenate([*of_source, control * lasting[2]]))
+
+    new = n_events * shares
+    truth = np.log([*1 / lifetimes, *new, *new * lifetimes / duration, bleaching, n_control])
+    slopes = approx_fprime(truth, log_counts)
+    return np.sqrt(np.diag(np.linalg.inv(slopes.T * np.exp(log_counts(truth)) @ slopes))[:2])
 
 
 def residence(quick):
@@ -70,13 +94,16 @@ def residence(quick):
         rows[way] = {
             "two found": f"{len(right)} of {len(found)}",
             "bias: short, long": errors.mean(axis=0).round(3),
+            "scatter": np.log1p(errors).std(axis=0).round(3),
             "median error": np.median(abs(errors), axis=0).round(3),
             "largest": abs(errors).max(axis=0).round(3),
             "both within 15%": (abs(errors) < 0.15).all(axis=1).mean(),
             "largest error of a share": max(abs(table["fraction"][0] - shares[0]) for table in right),
             "coverage: short, long, share": covered.round(2),
         }
-    return rows
+    least = least_scatter(lifetimes, shares)
+    within_15 = np.prod(ndtr(np.log(1.15) / least) - ndtr(np.log(0.85) / least))
+    return rows | {"bound, with the control": {"scatter": least.round(3), "both within 15%": within_15}}
 
 
 def discs(rng):
@@ -123,6 +150,47 @@ def enrichment(quick):
             "ratio of free D": np.round([one.D_differences["ratio"][1] for one in found], 3),
         }
     return rows
+
+
+def resampled(comparison, fractions, ratio, quick):
+    """Draws of five of a paired comparison's cells, against each side's true bound fraction and the true ratio of D."""
+    rng, movies = np.random.default_rng(0), comparison.movies
+    draws = (rng.choice(movies["replicate"].unique(), 5, replace=False) for _ in range(5 if quick else 400))
+    found = zip(*(contrast(movies[movies["replicate"].isin(cells)], paired=True) for cells in draws), strict=True)
+    sides, changes, ratios = (pd.concat(tables) for tables in found)
+    rows = {}
+    for name, table, column, truth in (
+        ("difference in bound fraction", changes.loc[0], "difference", fractions[1] - fractions[0]),
+        ("ratio of free D", ratios.loc[1], "ratio", ratio),
+        ("bound fraction, first side", sides.loc[0], "fraction", fractions[0]),
+        ("bound fraction, second side", sides.loc[2], "fraction", fractions[1]),
+    ):
+        rows[name] = {"bias": table[column].mean() - truth, "coverage": covers(table, column, truth).mean()}
+    return rows
+
+
+def enriched_cells(quick):
+    """The same enrichment in 100 cells of 5,000 points, which are fitted once. Each draw takes five."""
+    rng = np.random.default_rng(1)
+    masks = [discs(rng) for _ in range(6 if quick else 100)]
+    cells = [nucleus(rng, mask, n_tracks=1000) for mask in masks]
+    regions = [step.read_regions(mask, pixel_size=PIXEL) for mask in masks]
+    return resampled(step.compare_regions(cells, regions, n_states=2, progress=False), (0.3, 0.5), 1, quick)
+
+
+def paired(quick):
+    """60 cells of 2,500 points, 0.2 to 0.6 bound, which gain 0.1 ± 0.02. They are fitted once. Each draw takes five."""
+    rng, n_cells = np.random.default_rng(0), 6 if quick else 60
+    before = np.linspace(0.2, 0.6, n_cells)
+    after = before + 0.1 + 0.02 * rng.standard_normal(n_cells)
+
+    def cell(bound):
+        options = {"localization_error": 0.035, "exposure": 0.005, "focal_depth": 0.7, "seed": rng.integers(2**31)}
+        return read(simulate_population([0, 3], [bound, 1 - bound], n_points=2500, **options), 0.01)
+
+    sides = {"before": list(map(cell, before)), "after": list(map(cell, after))}
+    comparison = step.compare(sides, n_states=2, focal_depth=0.7, paired=True, progress=False)
+    return resampled(comparison, (0.4, 0.5), 1, quick)
 
 
 def regions(quick):
@@ -227,7 +295,7 @@ def with_states(quick):
 
 
 def angles(quick):
-    """Brownian tracks of 50,000 points with the camera estimated; for coverage, 200 parts of one long experiment."""
+    """Brownian tracks of 50,000 points with the camera estimated."""
     rows = {}
     for name, D, exposure in (
         ("D = 0.1", [0.1], 0),
@@ -242,12 +310,46 @@ def angles(quick):
             "anisotropy": found["anisotropy"].mean(),
             "over expected": (found["anisotropy"] / found["expected"]).round(2).tolist(),
         }
-    whole = prepare(read(simulate_population([0.1], n_points=30_000 if quick else 600_000, seed=0), 0.01), 0.03, 0)
-    whole = replace(whole, cameras=[replace(whole.cameras[0], anomalous=True)])  # which spares each part a fit
-    found = pd.concat(step.jump_angles(part).table for part in whole.parts(3000))
-    rows["3,000 points"] = {
-        "coverage": covers(found, "anisotropy", step.jump_angles(whole).table["anisotropy"][0]).mean()
-    }
+    return rows
+
+
+def anisotropy_between(pairs, rows):
+    """That of all the pairs within the state and the lengths of each row."""
+    order = np.argsort(length := pairs.lengths.mean(axis=0))
+    kinds = np.array([pairs.angle >= N_ANGLES - WITHIN_30, pairs.angle < WITHIN_30])
+    counted = np.cumsum((kinds[..., None] * pairs.chances)[:, order], axis=1)
+    ends = np.searchsorted(length[order], rows[["shortest", "longest"]].T).clip(max=len(order) - 1)
+    return np.divide(*(counted[:, ends[1], rows["state"]] - counted[:, ends[0], rows["state"]]))
+
+
+def angle_coverage(quick):
+    """200 parts of 4,000 points, against the long experiment that they are of. Any states are fitted once."""
+    rows = {}
+    for name, D, options in (
+        ("D = 0.1", [0.1], {}),
+        ("alpha = 0.6", [0.3], {"alpha": [0.6], "lifetime": 20}),
+        ("bound and free", [0, 2], {"rates": [[0, 3], [3, 0]], "lifetime": 8}),
+        ("by state", [0, 2], {"rates": [[0, 3], [3, 0]], "lifetime": 8}),
+    ):
+        table = simulate_population(D, n_points=4000 * (5 if quick else 200), seed=0, **options)
+        whole = prepare(read(table, 0.01), 0.03, 0)
+        whole = replace(whole, cameras=[replace(whole.cameras[0], anomalous=True)])  # which spares each part a fit
+        states = step.fit_states(next(whole.parts(50_000)), n_states=2, progress=False) if name == "by state" else None
+
+        def ask(experiment, states=states):
+            if states:
+                states._items = [experiment]
+            return step.jump_angles(states or experiment)
+
+        truth, pairs = ask(whole).by_lag["anisotropy"], find_pairs(state_steps(whole, states, Pool()), 1)
+        found = [ask(part) for part in whole.parts(4000)]
+        lags, lengths = (pd.concat(getattr(one, by) for one in found) for by in ("by_lag", "by_length"))
+        by_lag = pd.Series(covers(lags, "anisotropy", truth.to_numpy()[lags.index]), lags.index)
+        by_length = pd.Series(covers(lengths, "anisotropy", anisotropy_between(pairs, lengths)), lengths.index)
+        rows[name] = {
+            by: covered.groupby(level=0).mean().round(2).tolist()
+            for by, covered in (("each row of by_lag", by_lag), ("each row of by_length", by_length))
+        }
     return rows
 
 
@@ -273,7 +375,8 @@ def speed(quick):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (residence, regions, enrichment, maps, with_states, angles, bands, speed)}
+    of_regions, of_angles = (regions, enrichment, enriched_cells, paired), (angles, angle_coverage)
+    parts = {part.__name__: part for part in (residence, *of_regions, maps, with_states, *of_angles, bands, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

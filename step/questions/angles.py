@@ -30,13 +30,13 @@ FEWEST_PAIRS = 30
 LENGTH_GROUPS, PAIRS_PER_GROUP = 8, 300  # the most groups by length, and the fewest pairs in one
 WITHIN_30 = N_ANGLES // 6  # bins of angle
 
-# %% ../../nbs/18_questions/41_angles.ipynb #a7f7def1
+# %% ../../nbs/18_questions/41_angles.ipynb #e2d61143
 @dataclass(repr=False, eq=False)
 class JumpAngles(Answer):
     "What `jump_angles` returns. `table` has a row per state, or one row."
 
     kind, title = "angles", "Jump angles"
-    by_length: pd.DataFrame  # the same by the mean `length` of the two steps
+    by_length: pd.DataFrame  # the same by the mean `length` of the two steps, from `shortest` to `longest`
     by_lag: pd.DataFrame  # the same for steps of `lag` frames
     by_angle: pd.DataFrame  # the `share` of pairs at each `angle`, and the `expected` one
 
@@ -129,7 +129,7 @@ def find_pairs(steps: StateSteps, lag: int) -> Pairs:
     piece = np.cumsum(cut_tracks(steps.first, LONGEST_PIECE))[last]
     return Pairs(lag, lengths, angle.clip(max=N_ANGLES - 1), error, shutter, chances, piece)
 
-# %% ../../nbs/18_questions/41_angles.ipynb #369cc547
+# %% ../../nbs/18_questions/41_angles.ipynb #8d317929
 def _tabulate(pairs: Pairs, state: int, counts: Flags) -> dict[str, pd.DataFrame]:
     "One state's rows, from the pairs that count."
     kind, chances = brownian_angles(pairs.lengths / pairs.error, pairs.chances[:, state], pairs.lag, pairs.shutter)
@@ -143,9 +143,12 @@ def _tabulate(pairs: Pairs, state: int, counts: Flags) -> dict[str, pd.DataFrame
         edges = np.interp(np.arange(1, n_groups) / n_groups, weight[order].cumsum() / weight.sum(), length[order])
         groups = Groups(np.searchsorted(edges, length), pairs.piece, n_groups)
         mean = groups.sum(weight * length) / groups.sum(weight).clip(min=1e-100)
-        tables["length"] = pd.DataFrame({"length": mean, **_anisotropy(groups, weight, seen, expected)}).query(
-            "n_pairs > 0"
-        )
+        spans = {
+            "length": mean,
+            "shortest": np.append(length[counts].min(), edges),
+            "longest": np.append(edges, length[counts].max()),
+        }
+        tables["length"] = pd.DataFrame(spans | _anisotropy(groups, weight, seen, expected)).query("n_pairs > 0")
         shares = {"share": np.bincount(pairs.angle, weight, N_ANGLES), "expected": np.bincount(kind, weight) @ chances}
         tables["angle"] = pd.DataFrame(shares) / weight.sum()
         tables["angle"].insert(0, "angle", (np.arange(N_ANGLES) + 0.5) * 180 / N_ANGLES)
