@@ -26,7 +26,7 @@ from step.questions import simulate_binding
 from step.questions.angles import N_ANGLES, WITHIN_30, find_pairs
 from step.questions.chances import state_steps
 from step.questions.events import read_series, survival_curve
-from step.questions.regions import measure_sides
+from step.questions.regions import Cell, measure_sides
 
 FIELD, PIXEL, RADIUS = 20.0, 0.05, 0.5
 
@@ -204,7 +204,8 @@ def regions(quick):
     states, found = shared_states([movie for movie, _ in cells], pool, 2, Assumptions(), False), []
     for _ in range(5 if quick else 200):
         chosen = [cells[place] for place in rng.permutation(len(cells))[:5]]
-        sides = [measure_sides(movie, within(discs(rng), at), str(i), states) for i, (movie, at) in enumerate(chosen)]
+        masked = [Cell(movie, at % FIELD, step.read_regions(discs(rng)), PIXEL) for movie, at in chosen]
+        sides = [measure_sides(cell, str(place), states) for place, cell in enumerate(masked)]
         found.append(comparison_of(states, [cell[side] for side in (0, 1) for cell in sides], [], True))
     change = pd.DataFrame([one.differences.iloc[0] for one in found])
     ratio = pd.DataFrame([one.D_differences.iloc[1] for one in found])

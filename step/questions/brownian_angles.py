@@ -5,36 +5,36 @@
 # %% auto #0
 __all__ = ['N_ANGLES', 'brownian_angles']
 
-# %% ../../nbs/18_questions/40_brownian_angles.ipynb #e3966a88
+# %% ../../nbs/18_questions/40_brownian_angles.ipynb #28068d16
 import numpy as np
+import pandas as pd
 from scipy.special import i0e, softmax
 
 from ..core.arrays import Floats, Ints
 
 N_ANGLES = 12  # bins from straight on to a reversal
-_LENGTH_BINS, _GRID, _ROUNDS, _NODES = 40, 48, 400, 3
+_LENGTH_BINS, _GRID, _ROUNDS, _NODES = 32, 48, 400, 3
+_ERROR_BIN = 0.2  # in ln σ
+_NEGLIGIBLE = 1e-5
 
-# %% ../../nbs/18_questions/40_brownian_angles.ipynb #aaa1f7b4
+# %% ../../nbs/18_questions/40_brownian_angles.ipynb #1082cff1
 def brownian_angles(
-    lengths: Floats,  # [2, pairs], in units of each pair's localisation error
+    lengths: Floats,  # [2, pairs]
+    errors: Floats,  # each pair's localisation error
     weights: Floats,  # of the pairs
     lag: int,  # frames in a step
     shutter: float,  # the exposure, as a share of the frame time
 ) -> tuple[Ints, Floats]:
     "The kind of each pair, and for each kind the chances `[kinds, N_ANGLES]` of the angles."
-    logs = np.log(lengths.clip(*np.quantile(lengths, [0.005, 1])))
-    shorter, longer = np.sort(((logs - logs.min()) / (np.ptp(logs) + 1e-9) * _LENGTH_BINS).astype(int), axis=0)
-    code, weights = shorter * _LENGTH_BINS + longer, weights + 1e-12
-    kind = (np.cumsum(np.bincount(code) > 0) - 1)[code]
+    kind, weights, unit = _kinds(lengths, errors), weights + 1e-12, np.median(lengths)
     share = np.bincount(kind, weights)
-    squares, product = (
-        np.bincount(kind, weights * v) / share for v in ((lengths**2).sum(axis=0), lengths.prod(axis=0))
+    squares, product, noise = (
+        np.bincount(kind, weights * values / unit**2) / share
+        for values in ((lengths**2).sum(axis=0), lengths.prod(axis=0), errors**2)
     )
-    D = (
-        np.append(0, np.geomspace(max(0.02, np.quantile(squares, 0.01) / 8), max(squares.max() / 8, 1), _GRID))[:, None]
-        / lag
-    )
-    c0, c1 = 2 * D * (lag - shutter / 3) + 2, D * shutter / 3 - 1
+    slowest = max(noise.min() / 50, np.quantile(squares, 0.01) / 50)
+    D = np.append(0, np.geomspace(slowest, max(squares.max() / 8, noise.max()), _GRID))[:, None] / lag
+    c0, c1 = 2 * D * (lag - shutter / 3) + 2 * noise, D * shutter / 3 - noise
     determinant = c0**2 - c1**2
     kappa = c1 * product / determinant
     logs = np.log(i0e(kappa) / determinant) + np.abs(kappa) - c0 * squares / (2 * determinant)
@@ -42,6 +42,17 @@ def brownian_angles(
     for _ in range(_ROUNDS):
         spectrum = (spectrum * (likelihood @ (share / (spectrum @ likelihood))) / share.sum()).clip(min=1e-30)
     posterior = spectrum[:, None] * likelihood / (spectrum @ likelihood)
-    angles = (np.arange(N_ANGLES * _NODES) + 0.5) * np.pi / (N_ANGLES * _NODES)
-    chances = np.einsum("dk,dka->ka", posterior, softmax(kappa[..., None] * np.cos(angles), axis=2))
+    cosines = np.cos((np.arange(N_ANGLES * _NODES) + 0.5) * np.pi / (N_ANGLES * _NODES))
+    chances = np.zeros((len(share), len(cosines)))
+    for chance, own in zip(posterior, kappa, strict=True):
+        likely = chance > _NEGLIGIBLE
+        chances[likely] += chance[likely, None] * softmax(np.outer(own[likely], cosines), axis=1)
     return kind, chances.reshape(-1, N_ANGLES, _NODES).sum(axis=2)
+
+
+def _kinds(lengths: Floats, errors: Floats) -> Ints:
+    "Pairs with about the same two lengths and the same error are of one kind, which is worked out once."
+    logs = np.log(lengths.clip(*np.quantile(lengths, [0.005, 1])))
+    shorter, longer = np.sort(((logs - logs.min()) / (np.ptp(logs) + 1e-9) * _LENGTH_BINS).astype(int), axis=0)
+    level = np.round(np.log(errors / np.median(errors)) / _ERROR_BIN).astype(int)
+    return np.asarray(pd.factorize((level * _LENGTH_BINS + shorter) * _LENGTH_BINS + longer)[0])

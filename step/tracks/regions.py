@@ -51,7 +51,7 @@ def read_regions(
         ) from error
     return Regions(_mask(image, path.name), path.name, pixel_size, stated)
 
-# %% ../../nbs/02_tracks/02_regions.ipynb #a404132e
+# %% ../../nbs/02_tracks/02_regions.ipynb #54cf0cd3
 class Regions:
     "What `read_regions` returns. All its labels or outlines together are the inside."
 
@@ -86,14 +86,20 @@ class Regions:
             )
         return sizes
 
+    def hold(
+        self,
+        pixels: Floats,  # [places, 2], x and y in pixels
+    ) -> Flags:
+        "For each place, whether it is inside."
+        return _in_outlines(self.shapes, pixels) if isinstance(self.shapes, list) else _in_mask(self.shapes, pixels)
+
     def contains(
         self,
         tracks: Tracks,  # whose points to place
     ) -> Flags:
         "For each point, whether it is inside. Regions that hold no point at all are refused."
         sizes = self.pixel_sizes(tracks)
-        pixels = tracks.positions[:, :2] / sizes[np.repeat(tracks.movie_index, tracks.lengths)]
-        inside = _in_outlines(self.shapes, pixels) if isinstance(self.shapes, list) else _in_mask(self.shapes, pixels)
+        inside = self.hold(tracks.positions[:, :2] / sizes[np.repeat(tracks.movie_index, tracks.lengths)])
         if not inside.any():
             raise InputError(
                 f"The regions of {self.name} miss the field of {tracks.movies[0]}. With pixels of {sizes[0, 0]:g} they "

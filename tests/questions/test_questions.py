@@ -22,8 +22,15 @@ def slow(*kinds, dt=0.5, min_length=None, **options):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"missing": 0.2}, {"missing": 0.3, "max_gap": 3}, {"min_length": 4}, {"n_frames": 60}],
-    ids=["plain", "broken tracks", "long gaps", "short tracks dropped", "short movie"],
+    [
+        {},
+        {"missing": 0.2},
+        {"missing": 0.3, "max_gap": 3},
+        {"min_length": 4},
+        {"n_frames": 60},
+        {"missing": 0.05, "max_gap": 0},
+    ],
+    ids=["plain", "broken tracks", "long gaps", "short tracks dropped", "short movie", "no gaps bridged"],
 )
 def test_lifetimes_are_free_of_how_they_were_filmed(options):
     source = slow([1.5, 15], [0.7, 0.3], bleaching=0.04, n_events=10_000, **options)
@@ -57,15 +64,26 @@ def test_a_power_law_wins_only_where_it_is_true():
     assert broad.selection["bic"].iloc[-1] < 0 < two.selection["bic"].iloc[-1] and abs(broad.power_law - 1.2) < 0.15
 
 
-def test_mobile_tracks_are_no_binding_events():
-    bound, free = (
-        simulate_binding([10], n_events=2000, seed=0),
-        simulate_population([1], n_points=3000, dt=0.5, lifetime=3, seed=0),
-    )
+@pytest.mark.parametrize("D", [0.05, 1])
+def test_mobile_tracks_are_no_binding_events(D):
+    bound = simulate_binding([10], n_events=2000, seed=0)
+    bound["x"] += 0.5 * (np.random.default_rng(0).random(len(bound)) < 0.01)  # strays do not make a track mobile
+    free = simulate_population([D], n_points=6000, dt=0.5, lifetime=2, seed=0)
     table = pd.concat([bound, free.assign(track=free["track"] + len(bound))])
-    assert np.allclose(
-        step.residence_times(prepare(read(table, 0.5), 0.03, 0), bleaching=0).table["lifetime"], [10], rtol=0.07
-    )
+    found = step.residence_times(prepare(read(table, 0.5), 0.03, 0), bleaching=0)
+    assert found.table["lifetime"].tolist() == pytest.approx([10], rel=0.07)
+
+
+def test_tracks_are_not_joined_where_chance_would_join_them():
+    table = simulate_binding([3], n_events=3000, n_frames=300, seed=0)
+    table[["x", "y"]] -= table.groupby("track")[["x", "y"]].transform("mean")
+    found = step.residence_times(prepare(read(table, 0.5), 0.03, 0), bleaching=0)
+    assert found.table["lifetime"].tolist() == pytest.approx([3], rel=0.07)
+
+
+def test_a_control_with_several_rates_is_pointed_out():
+    found = step.residence_times(slow([10], bleaching=0.05), control=slow([1, np.inf], [0.6, 0.4], bleaching=0.05))
+    assert np.allclose(found.table["lifetime"], [10], rtol=0.1) and "several rates" in found.notes[0]
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +103,15 @@ def test_regions_find_an_enrichment_and_nothing_else(cells):
     assert abs(true.differences["difference"][0] - 0.2) < 0.05 and abs(shuffled.differences["difference"][0]) < 0.04
     assert abs(shuffled.D_differences["ratio"][1] - 1) < 0.06
     assert np.allclose(true.spectra.groupby("condition")["share"].sum(), 1) and len(true.figure().axes) == 3
+
+
+def test_noise_does_not_carry_bound_molecules_across_the_border():
+    bound, free = (simulate_population([D], n_points=5000, lifetime=20, seed=D) for D in (0, 3))
+    bound["x"] -= bound.groupby("track")["x"].transform("mean") - 10.02  # 20 nm inside, with an error of 30 nm
+    tracks = read(pd.concat([bound, free.assign(track=free["track"] + len(bound))]), 0.01)
+    right = step.read_regions(np.tile(np.arange(2000) > 1000, (2000, 1)), pixel_size=0.01)
+    outside = step.compare_regions(prepare(tracks, 0.03, 0), right, n_states=2, progress=False).conditions.iloc[0]
+    assert outside["fraction"] < 0.05
 
 
 def test_regions_find_a_slower_zone():
@@ -142,6 +169,12 @@ def test_a_map_allows_for_the_search_radius():
     assert np.isclose(step.diffusion_map(read(table, 0.01)).table["D"].mean(), 2, rtol=0.06)
 
 
+def test_a_map_leaves_out_wrong_links():
+    table = simulate_population([0.05], n_points=15_000, lifetime=40, wrong_links=0.02, linking_radius=1.5, seed=0)
+    found = step.diffusion_map(prepare(read(table, 0.01), 0.03, 0))
+    assert np.isclose(found.table["D"].median(), 0.05, rtol=0.15) and "wrong links" in found.notes[0]
+
+
 def test_noise_draws_no_arrows_towards_a_dense_spot():
     x, y = np.random.default_rng(0).normal(0, 0.03, (2, 12_000))
     spot = read(pd.DataFrame({"track": np.arange(12_000) // 4, "frame": np.arange(12_000), "x": x, "y": y}), 0.01)
@@ -155,6 +188,15 @@ def test_angles_tell_memory_from_noise(alpha, min_step, low, high):
     table = simulate_population([0.2], alpha=[alpha], n_points=30_000, exposure=0.005, lifetime=20, seed=0)
     found = step.jump_angles(prepare(read(table, 0.01), 0.03, 0.005), min_step=min_step)
     assert low < found.table["anisotropy"][0] / found.table["expected"][0] < high
+
+
+def test_dim_molecules_explain_their_own_reversals():
+    rng, table = np.random.default_rng(0), simulate_population([0.15], n_points=40_000, localization_error=0, seed=0)
+    error = rng.choice([0.015, 0.05], table["track"].max() + 1)[table["track"]]
+    table[["x", "y"]] += error[:, None] * rng.standard_normal((len(table), 2))
+    rows = step.jump_angles(step.read_tracks(table.assign(x_err=error, y_err=error), dt=0.01, pixel_size=1)).by_length
+    assert np.allclose(rows["anisotropy"], rows["expected"], rtol=0.25)
+    assert rows["length"].between(rows["shortest"], rows["longest"]).all()
 
 
 def test_answers_by_state(cells):
@@ -186,6 +228,8 @@ TINY = step.read_tracks([np.random.default_rng(0).normal(size=(6, 2))], dt=0.5, 
         (lambda: step.residence_times(TINY.select(max_length=9)), "max_length"),
         (lambda: step.residence_times(TINY, control=TINY, bleaching=0.1), "not both"),
         (lambda: step.residence_times(slow([3], n_events=200), control=slow([9], dt=1, n_events=200)), "frame time"),
+        (lambda: step.residence_times(slow([20], n_events=500), control=slow([5], n_events=500)), "swapped"),
+        (lambda: step.residence_times(slow([20], n_events=500), bleaching=0.2), "longer than bleaching allows"),
         (lambda: TINY.select(region=step.read_regions(np.eye(4)[::-1], pixel_size=100)), "miss the field"),
         (lambda: step.compare_regions([TINY], [np.ones((9, 9))] * 2), "one for each"),
         (lambda: step.compare_regions([TINY], step.read_regions(np.ones((9, 9)), pixel_size=1)), "each side"),
