@@ -17,6 +17,7 @@ import torch
 
 import step
 from benchmarks.reference_sets import FOLDER, markdown
+from benchmarks.scaling import scaling
 from step.data import simulate, simulate_constant
 
 MODELS = ("brownian", "general", "anomalous")
@@ -58,19 +59,15 @@ def published_rate():
 
 
 _MEMORY = """
-import json, resource, sys
+import json, sys
 import numpy as np, step
-def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+from benchmarks.scaling import peak
 tracks = np.random.default_rng(0).standard_normal((int(sys.argv[2]) // 200, 200, 2))
 np.cumsum(tracks, axis=1, out=tracks)
 result = step.analyze(tracks, model=sys.argv[1], progress=False)
 held = tracks.nbytes + result.source.positions.nbytes + result.source.frames.nbytes
 held += sum(table.memory_usage().sum() for table in (result.points, result.segments, result.tracks))
-try:  # Linux carries the parent's ru_maxrss into a child, but not this
-    total = next(int(line.split()[1]) for line in open("/proc/self/status") if "VmHWM" in line) * 1024 / 1e9
-except OSError:
-    total = peak()
+total = peak()
 print(json.dumps({"peak": total, "beyond the input and the result": total - held / 1e9}))
 """
 
@@ -180,7 +177,9 @@ def training(share):
 
 
 def main():
-    sections = {section.__name__: section for section in (throughput, memory, command_line, features, training)}
+    sections = {
+        section.__name__: section for section in (throughput, memory, command_line, features, scaling, training)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a tenth of the large inputs")
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))

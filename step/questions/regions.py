@@ -104,7 +104,7 @@ def _cells(results: Any, regions: Any, pool: Pool) -> Iterator[Cell]:
         if pool.ids.count(pool.ids[-1]) > 1:
             raise InputError(f"results lists {experiment.tracks.movies[0]} twice. Each cell counts once.")
 
-# %% ../../nbs/18_questions/11_regions.ipynb #ffeadcfb
+# %% ../../nbs/18_questions/11_regions.ipynb #aa5279d4
 def _steps_inside(cell: Cell, fit: Fit, bound_states: Flags) -> Flags:
     steps, bound = cell.movie.steps, state_chances(fit) @ bound_states > 0.5
     opens = steps.first | ~(bound & np.roll(bound, 1))
@@ -118,7 +118,7 @@ def measure_sides(cell: Cell, replicate: str, states: States) -> list[tuple[Movi
     movie = cell.movie
     whole = adapt(states._fit, make_design(movie.steps, like=states._fit.model.design))
     inside = _steps_inside(cell, whole, are_bound(states._fit))
-    held = fit_sides(whole, inside, ("start", "rate"))
+    held = fit_sides(whole, inside, ("start", "rate", "noise"))
     freed = fit_sides(whole, inside, ("start", "rate", "size", "uneven", "noise"), held)
     pieces, sides = movie.steps.cut(PIECE), []
     for side, name in enumerate(SIDES):

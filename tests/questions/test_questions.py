@@ -114,6 +114,16 @@ def test_noise_does_not_carry_bound_molecules_across_the_border():
     assert outside["fraction"] < 0.05
 
 
+def test_a_larger_error_inside_frees_no_molecule():
+    table = simulate_population([0.02, 0.5], [0.4, 0.6], n_points=8000, localization_error=0, lifetime=6, seed=0)
+    noise = np.random.default_rng(0).standard_normal((len(table), 2))
+    outside = table.assign(x=table["x"] + 30 + 0.03 * noise[:, 0], y=table["y"] + 0.03 * noise[:, 1])
+    inside = table.assign(x=table["x"] + 3 + 0.05 * noise[:, 1], y=table["y"] + 3 + 0.05 * noise[:, 0])
+    tracks = read(pd.concat([outside, inside.assign(track=inside["track"] + len(table))]), 0.01)
+    found = step.compare_regions(tracks, step.read_regions(np.ones((27, 27)), pixel_size=1), n_states=2, progress=False)
+    assert abs(found.differences["difference"][0]) < 0.05
+
+
 def test_regions_find_a_slower_zone():
     left = step.read_regions(np.arange(200)[None].repeat(200, 0) < 100, pixel_size=0.1)
     found = step.compare_regions(zones(0, 0.03, 1, n_steps=8000), left, n_states=1, alpha=1, progress=False)
