@@ -68,24 +68,16 @@ def residence(quick):
         return prepare(read(table, dt), 0.03, 0)
 
     ways = {
-        "control": (
-            200,
-            lambda s: (movie(s, lifetimes, shares), {"control": movie(s + 10_000, [np.inf], n_events=3000)}),
-        ),
-        "known rate": (20, lambda s: (movie(s, lifetimes, shares), {"bleaching": 0.05})),
-        "three intervals": (
-            20,
-            lambda s: (
-                [movie(3 * s + i, lifetimes, shares, dt=dt, n_events=3333) for i, dt in enumerate((0.2, 0.5, 2))],
-                {},
-            ),
+        "control": lambda s: (movie(s, lifetimes, shares), {"control": movie(s + 10_000, [np.inf], n_events=3000)}),
+        "known rate": lambda s: (movie(s, lifetimes, shares), {"bleaching": 0.05}),
+        "three intervals": lambda s: (
+            [movie(3 * s + i, lifetimes, shares, dt=dt, n_events=3333) for i, dt in enumerate((0.2, 0.5, 2))],
+            {},
         ),
     }
-    for way, (n_draws, draw) in ways.items():
-        found = [
-            step.residence_times(source, **options).table
-            for source, options in map(draw, range(5 if quick else n_draws))
-        ]
+    for way, draw in ways.items():
+        draws = map(draw, range(5 if quick else 200))
+        found = [step.residence_times(source, **options).table for source, options in draws]
         right = [table for table in found if len(table) == 2]
         errors = np.array([table["lifetime"] / lifetimes - 1 for table in right])
         covered = np.mean(

@@ -64,7 +64,7 @@ class JumpAngles(Answer):
             for row in self.table.to_dict("records")
         ]
 
-# %% ../../nbs/18_questions/41_angles.ipynb #c8d94d0c
+# %% ../../nbs/18_questions/41_angles.ipynb #bf61c75d
 def jump_angles(
     source: Any,  # a result, `Tracks` or a saved folder; a list of those; or `States`
     *,
@@ -101,10 +101,11 @@ def jump_angles(
     if np.ptp(steps.dt) > 0.02 * steps.dt.min():
         notes.append("The movies differ in their frame time, so one lag is not one time.")
     table = by_lag[by_lag["lag"] == 1].drop(columns="lag").reset_index(drop=True)
-    for label in table["label"][table["expected"].between(MOSTLY_NOISE, table["anisotropy_low"])]:
+    noisy = table["label"].isin(by_length["label"][by_length["expected"] > MOSTLY_NOISE])
+    for label in table["label"][noisy & (table["anisotropy_low"] > table["expected"])]:
         notes.append(
-            f"{label.capitalize()} steps are mostly localisation error. An error that varies within a track, or clings "
-            "to pixels, gives such an excess too, so it does not show that molecules turn back."
+            f"{label.capitalize()}: many steps are mostly localisation error. An error that is set too low, varies "
+            "within a track or clings to pixels gives such an excess too. Trust it only in steps far above the error."
         )
     return JumpAngles(table, notes, pool, by_length, by_lag, by_angle)
 

@@ -200,6 +200,12 @@ def test_angles_tell_memory_from_noise(alpha, min_step, low, high):
     assert low < found.table["anisotropy"][0] / found.table["expected"][0] < high
 
 
+def test_an_excess_that_noise_could_give_is_pointed_out():
+    tracks = read(simulate_population([0.02], n_points=10_000, seed=0), 0.01)
+    right, too_low = (step.jump_angles(prepare(tracks, error, 0)).notes for error in (0.03, 0.026))
+    assert not right and "localisation error" in too_low[0]
+
+
 def test_dim_molecules_explain_their_own_reversals():
     rng, table = np.random.default_rng(0), simulate_population([0.15], n_points=40_000, localization_error=0, seed=0)
     error = rng.choice([0.015, 0.05], table["track"].max() + 1)[table["track"]]
