@@ -8,7 +8,7 @@ import argparse
 import numpy as np
 
 import step
-from step.experiment import handle_drift
+from step.experiment.drift import handle_drift, shared_motion_notes
 from step.results.msd import msd_table
 
 N_POINTS, SIZES = 200, (10, 30, 100)
@@ -26,7 +26,7 @@ STAGES = {"no drift": 0, "steady drift": TIME * [1, 0.3], "swinging drift": 30 *
 
 
 def is_reported(steps):
-    return bool(handle_drift(step.read_tracks(steps.cumsum(1)), False)[2])
+    return bool(shared_motion_notes(step.read_tracks(steps.cumsum(1))))
 
 
 def exponent_error(paths, stage):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RESCALED', 'Experiment', 'prepare']
 
-# %% ../../nbs/05_experiment/30_experiment.ipynb #076cd420
+# %% ../../nbs/05_experiment/30_experiment.ipynb #c2d2abec
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,10 +18,11 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import Floats, Ints
 from ..core.text import counted
+from ..core.threads import together
 from .bounds import check_camera
 from .calibration import fitted_camera, stated_camera
 from .camera import Camera
-from .drift import handle_drift
+from .drift import handle_drift, shared_motion_notes
 from .error_model import centred, log_covariates
 from .processing import find_interpolated, is_smoothed
 from .quality import Finding, find_problems
@@ -91,7 +92,7 @@ class Experiment:
             rows, tracks = view(self.tracks, slice(*ends))
             yield replace(self, source=tracks, measured=None, positions=self.positions[rows])
 
-# %% ../../nbs/05_experiment/30_experiment.ipynb #72a42b9a
+# %% ../../nbs/05_experiment/30_experiment.ipynb #b9fff225
 def prepare(
     source: Tracks,
     localization_error: ArrayLike | None = None,  # a deviation in the tracks' length unit, or one per axis
@@ -107,13 +108,14 @@ def prepare(
     tracks = source if measured is None else take_rows(source, measured)
     error, exposure = check_camera(tracks, localization_error, exposure)
     positions, curve, notes = handle_drift(tracks, drift)
-    cameras = []
-    for (rows, movie), dt in zip(each_movie(tracks), tracks.dt, strict=True):
-        shutter = movie.tracking.get(movie.movies[0], {}).get("exposure") if exposure is None else exposure
-        camera = stated_camera(movie, error, None if shutter is None else shutter / dt)
-        if task in ("general", "brownian") and (error is None or shutter is None):
-            camera = fitted_camera(movie, positions[rows], camera, task == "general")
-        cameras.append(replace(camera, smoothed=is_smoothed(positions[rows], movie.frames, opens_step(movie)[:-1])))
+    movies = [(movie, positions[rows]) for rows, movie in each_movie(tracks)]
+    cameras, smoothed, shared = together(
+        lambda: [_camera(*movie, dt, error, exposure, task) for movie, dt in zip(movies, tracks.dt, strict=True)],
+        lambda: [is_smoothed(corrected, movie.frames, opens_step(movie)[:-1]) for movie, corrected in movies],
+        lambda: shared_motion_notes(tracks) if curve is None else [],
+    )
+    cameras = [replace(camera, smoothed=found) for camera, found in zip(cameras, smoothed, strict=True)]
+    notes += shared
     if filled.any():
         notes.append(
             f"{counted(filled.sum(), 'point')} lie exactly between their neighbours, as interpolated ones do, and "
@@ -125,6 +127,16 @@ def prepare(
         "drift": bool(drift) if drift is None or isinstance(drift, bool | np.bool_) else list(drift),
     }
     return Experiment(source, measured, positions, cameras, curve, settings, [*notes, *_camera_notes(cameras)])
+
+
+def _camera(
+    movie: Tracks, positions: Floats, dt: float, error: Floats | None, exposure: float | None, task: str | None
+) -> Camera:
+    shutter = movie.tracking.get(movie.movies[0], {}).get("exposure") if exposure is None else exposure
+    camera = stated_camera(movie, error, None if shutter is None else shutter / dt)
+    if task in ("general", "brownian") and (error is None or shutter is None):
+        return fitted_camera(movie, positions, camera, task == "general")
+    return camera
 
 # %% ../../nbs/05_experiment/30_experiment.ipynb #ddb47030
 RESCALED = 1.25  # A file's errors that are off by more than this factor get a note.

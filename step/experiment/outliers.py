@@ -6,86 +6,87 @@
 __all__ = ['SURROUNDINGS', 'CALM_ABOVE', 'HIGHEST_SCORE', 'SUSPECT_STRAY', 'SUSPECT_JUMP', 'FASTEST_SHARE', 'calm',
            'find_suspects']
 
-# %% ../../nbs/05_experiment/20_outliers.ipynb #4bbdb600
+# %% ../../nbs/05_experiment/20_outliers.ipynb #ff55e7d3
+import math
+
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 
-from ..core.arrays import Flags, Floats, Ints
+from ..core.arrays import Flags, Floats, Ints, ranks
+from ..core.kernels import kernel
+from .sampling import row_steps
 
-# %% ../../nbs/05_experiment/20_outliers.ipynb #a819ea25
+# %% ../../nbs/05_experiment/20_outliers.ipynb #e6819dfa
 SURROUNDINGS = 5  # steps; their median survives the two steps of a stray
 CALM_ABOVE = 16.0  # about one clean 2D step in 4,000 scores higher
 HIGHEST_SCORE = 1e6
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
 def calm(
-    steps: Floats,  # [n, 3], changed in place
+    steps: Floats,  # [dim, n], changed in place
     gaps: Floats,  # the frames that each step spans
     floor: Floats,  # for each step, the least that its surroundings count as
-    stray_scores: Floats,  # filled for n + 1 points
-    jump_scores: Floats,  # filled for n steps
+    first: Ints,  # each track has the steps from its `first` up to its `stop`
+    stop: Ints,
+) -> Floats:
+    "Pull the outliers in, and give the stray score of each step's first point and its jump score, `[2, n]`."
+    sizes, scores = _sizes(steps, gaps), np.zeros((2, len(gaps)))
+    scored = stop - first >= SURROUNDINGS  # a shorter track has no scores
+    _calm(steps, gaps, floor, first[scored], stop[scored], sizes, _medians(sizes), scores)
+    return scores
+
+
+def _sizes(steps: Floats, gaps: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->j", steps, steps) / gaps)
+
+
+def _medians(sizes: Floats) -> Floats:
+    "The median of the five sizes from each on, without sorting: it is not the least or greatest of the first four."
+    least, most = np.minimum(sizes[:-1], sizes[1:]), np.maximum(sizes[:-1], sizes[1:])
+    low, high = np.maximum(least[:-3], least[2:-1]), np.minimum(most[:-3], most[2:-1])
+    return np.asarray(np.maximum(np.minimum(low, high), np.minimum(np.maximum(low, high), sizes[4:])))
+
+# %% ../../nbs/05_experiment/20_outliers.ipynb #a8037b34
+@kernel
+def _calm(
+    steps: Floats, gaps: Floats, floor: Floats, first: Ints, stop: Ints, sizes: Floats, medians: Floats, scores: Floats
 ) -> None:
-    "Score a track's points and steps, and pull its outliers in. A track of under five steps has no scores."
-    n = len(steps)
-    stray_scores[: n + 1], jump_scores[:n] = 0.0, 0.0
-    if n < SURROUNDINGS:
-        return
-    sizes, medians = np.empty(n), np.empty(n - SURROUNDINGS + 1)
-    for t in range(n):
-        sizes[t] = _size(steps, gaps, t)
-    for t in range(len(medians)):
-        medians[t] = _median(sizes[t], sizes[t + 1], sizes[t + 2], sizes[t + 3], sizes[t + 4])
-
-    for t in range(1, n):
-        both, chord = gaps[t - 1] + gaps[t], 0.0
-        for axis in range(3):
-            chord += (steps[t - 1, axis] + steps[t, axis]) ** 2 / both
-        around = max(_surroundings(medians, t - 1, t + 1), chord, min(floor[t - 1], floor[t]))
-        stray_scores[t] = score = _score(min(sizes[t - 1], sizes[t]), around)
-        if score > CALM_ABOVE:
-            for axis in range(3):
-                aside = (steps[t - 1, axis] * gaps[t] - steps[t, axis] * gaps[t - 1]) / both
-                steps[t - 1, axis] -= (1 - _kept(score)) * aside
-                steps[t, axis] += (1 - _kept(score)) * aside
-            sizes[t - 1], sizes[t] = _size(steps, gaps, t - 1), _size(steps, gaps, t)
-
-    for t in range(n):
-        neighbour = max(sizes[t - 1] if t else 0.0, sizes[t + 1] if t + 1 < n else 0.0)
-        jump_scores[t] = score = _score(sizes[t], max(_surroundings(medians, t, t + 1), neighbour / 2, floor[t]))
-        if score > CALM_ABOVE:
-            steps[t] *= _kept(score)
-
-# %% ../../nbs/05_experiment/20_outliers.ipynb #a488c357
-@njit(cache=True, inline="always")
-def _size(steps: Floats, gaps: Floats, t: int) -> float:
-    return float((steps[t, 0] ** 2 + steps[t, 1] ** 2 + steps[t, 2] ** 2) / gaps[t])
+    for track in range(len(first)):
+        begin, end = first[track], stop[track]
+        for t in range(begin + 1, end):
+            both, chord, size = gaps[t - 1] + gaps[t], 0.0, min(sizes[t - 1], sizes[t])
+            for axis in range(len(steps)):
+                chord += (steps[axis, t - 1] + steps[axis, t]) ** 2
+            around = max(medians[max(t - 1 - SURROUNDINGS, begin)], medians[min(t + 1, end - SURROUNDINGS)])
+            scores[0, t] = score = _score(size, max(around, max(chord / both, min(floor[t - 1], floor[t]))))
+            if score > CALM_ABOVE:
+                sizes[t - 1] = sizes[t] = 0.0
+                for axis in range(len(steps)):
+                    aside = (1 - _kept(score)) * (steps[axis, t - 1] * gaps[t] - steps[axis, t] * gaps[t - 1]) / both
+                    steps[axis, t - 1] -= aside
+                    steps[axis, t] += aside
+                    sizes[t - 1] += steps[axis, t - 1] ** 2 / gaps[t - 1]
+                    sizes[t] += steps[axis, t] ** 2 / gaps[t]
+        for t in range(begin, end):
+            neighbour = max(sizes[t - 1] if t > begin else 0.0, sizes[t + 1] if t + 1 < end else 0.0)
+            around = max(medians[max(t - SURROUNDINGS, begin)], medians[min(t + 1, end - SURROUNDINGS)])
+            scores[1, t] = score = _score(sizes[t], max(around, max(neighbour / 2, floor[t])))
+            if score > CALM_ABOVE:
+                for axis in range(len(steps)):
+                    steps[axis, t] *= _kept(score)
 
 
-@njit(cache=True, inline="always")
-def _median(a: float, b: float, c: float, d: float, e: float) -> float:
-    "The median of five, without sorting: neither the least nor the greatest of the first four can be it."
-    low, high = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
-    return max(min(low, high), min(max(low, high), e))
-
-
-@njit(cache=True, inline="always")
-def _surroundings(medians: Floats, first: int, stop: int) -> float:
-    "The larger of the medians before the step `first` and from `stop` on. At an end, the window slides inwards."
-    return float(max(medians[max(first - SURROUNDINGS, 0)], medians[min(stop, len(medians) - 1)]))
-
-
-@njit(cache=True, inline="always")
+@register_jitable(error_model="numpy")
 def _score(size: float, around: float) -> float:
-    return size / max(around, size / HIGHEST_SCORE) if size > 0 else 0.0
+    return min(size / around, HIGHEST_SCORE) if size > 0 else 0.0
 
 
-@njit(cache=True, inline="always")
+@register_jitable(error_model="numpy")
 def _kept(score: float) -> float:
     "The share of an outlier's length that is left."
-    return float(max(CALM_ABOVE / score, score**-0.5))
+    return max(CALM_ABOVE / score, 1 / math.sqrt(score))
 
-# %% ../../nbs/05_experiment/20_outliers.ipynb #aa058f1d
+# %% ../../nbs/05_experiment/20_outliers.ipynb #aa193338
 # By dimension, scores that under one clean point or step in 10,000 exceeds.
 SUSPECT_STRAY, SUSPECT_JUMP = (40.0, 14.0, 10.0), (150.0, 25.0, 14.0)
 FASTEST_SHARE = 0.12  # surroundings count as at least this share of the calmed track's largest median of five
@@ -97,35 +98,27 @@ def find_suspects(
     linked: Flags,  # [points - 1]: whether each row and the next form a usable step
 ) -> tuple[Flags, Flags]:
     "Which points are gross strays, and which steps are gross wrong links."
-    edges = np.flatnonzero(np.diff(linked, prepend=False, append=False)).reshape(-1, 2)
-    stray_scores, jump_scores = _movie_scores(positions, frames, edges)
-    dim = positions.shape[1]
-    strays = stray_scores > SUSPECT_STRAY[dim - 1]
-    return strays, (jump_scores[:-1] > SUSPECT_JUMP[dim - 1]) & ~strays[:-1] & ~strays[1:]
+    first, stop = np.flatnonzero(np.diff(linked, prepend=False, append=False)).reshape(-1, 2).T
+    steps, gaps = row_steps(positions, frames)
+    sizes, dim = _sizes(steps, gaps), len(steps)
+    smallest = sizes.min(initial=np.inf, where=linked & (sizes > 0))
+    scores = calm(steps, gaps, np.full(len(gaps), smallest), first, stop)
+
+    strays, jumps = np.zeros(len(frames), bool), scores[1] > SUSPECT_JUMP[dim - 1]
+    strays[:-1] = scores[0] > SUSPECT_STRAY[dim - 1]
+
+    for found, limit, before in ((strays, SUSPECT_STRAY[dim - 1], 1), (jumps, SUSPECT_JUMP[dim - 1], 0)):
+        if len(rows := np.flatnonzero(found)):
+            tracks, owner = np.unique(np.searchsorted(first, rows, "right") - 1, return_inverse=True)
+            least = FASTEST_SHARE * _largest_medians(steps, gaps, first[tracks], stop[tracks])
+            found[rows] = np.minimum(sizes[rows - before], sizes[rows]) > limit * least[owner]
+    return strays, jumps & ~strays[:-1] & ~strays[1:]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _movie_scores(positions: Floats, frames: Ints, edges: Ints) -> tuple[Floats, Floats]:
-    "The scores of the tracks whose steps are the rows `edges[i, 0]:edges[i, 1]`."
-    n = len(frames)
-    steps, gaps, sizes, smallest = np.zeros((n, 3)), np.ones(n), np.zeros(n), np.inf
-    for first, stop in edges:
-        for t in range(first, stop):
-            gaps[t] = frames[t + 1] - frames[t]
-            for axis in range(positions.shape[1]):
-                steps[t, axis] = positions[t + 1, axis] - positions[t, axis]
-            sizes[t] = _size(steps, gaps, t)
-            smallest = min(smallest, sizes[t]) if sizes[t] > 0 else smallest
-    stray_scores, jump_scores, floor, calmed = np.zeros(n), np.zeros(n), np.full(n, smallest), np.zeros(n)
-    for first, stop in edges:
-        calm(steps[first:stop], gaps[first:stop], floor, stray_scores[first:], jump_scores[first:])
-        least = 0.0
-        for t in range(first, stop):
-            calmed[t] = _size(steps, gaps, t)
-            if t - first >= SURROUNDINGS - 1:
-                median = _median(calmed[t - 4], calmed[t - 3], calmed[t - 2], calmed[t - 1], calmed[t])
-                least = max(least, FASTEST_SHARE * median)
-        for t in range(first, stop):
-            jump_scores[t] = min(jump_scores[t], _score(sizes[t], least))
-            stray_scores[t + 1] = min(stray_scores[t + 1], _score(min(sizes[t], sizes[t + 1]), least))
-    return stray_scores, jump_scores
+def _largest_medians(steps: Floats, gaps: Floats, first: Ints, stop: Ints) -> Floats:
+    "For each of these tracks, the largest median of five squared steps."
+    lengths = stop - first
+    rows = np.repeat(first, lengths) + ranks(lengths)
+    medians = _medians(_sizes(steps.take(rows, axis=1), gaps[rows]))
+    inside = (rows + SURROUNDINGS <= np.repeat(stop, lengths))[: len(medians)]
+    return np.maximum.reduceat(medians * inside, np.cumsum(lengths) - lengths)

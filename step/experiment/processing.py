@@ -7,12 +7,11 @@ __all__ = ['FEWEST_INTERPOLATED', 'LONGEST_FILL', 'USUAL_FILL', 'SLOWER', 'NEARL
            'LEAST_AT_TWO', 'MOST_BEYOND', 'COSINE_PER_CORRELATION', 'STANDARD_ERRORS', 'find_interpolated',
            'bend_correlations', 'is_smoothed']
 
-# %% ../../nbs/05_experiment/22_processing.ipynb #3530aa24
+# %% ../../nbs/05_experiment/22_processing.ipynb #09e7ebf9
 import numpy as np
-from numba import njit
 
 from ..core.arrays import Flags, Floats, Ints
-from .sampling import directions, dot, mean_and_count, step_windows
+from .sampling import directions, dot, mean_and_count, row_steps, step_windows
 
 # %% ../../nbs/05_experiment/22_processing.ipynb #71cec549
 FEWEST_INTERPOLATED = 8  # beyond what chance explains; fewer do no harm
@@ -44,23 +43,19 @@ def find_interpolated(
     filled[filled] = np.repeat(stop - first <= LONGEST_FILL, stop - first)
     return filled
 
-# %% ../../nbs/05_experiment/22_processing.ipynb #40d2ce4c
+# %% ../../nbs/05_experiment/22_processing.ipynb #c96129ce
 NEARLY = 0.3  # a point is nearly straight if its bend is under this share of the sum of its velocities
 OCTAVES = 30  # bends that are this many octaves below the mean count as none
 
 
-@njit(cache=True, error_model="numpy")
 def _bends(positions: Floats, frames: Ints, linked: Flags) -> tuple[Floats, Floats]:
     "The lengths of the difference and of the sum of the velocities at each point; zero at a track's ends."
-    bend, onward = np.zeros(len(frames)), np.zeros(len(frames))
-    for row in range(1, len(linked)):
-        if linked[row - 1] and linked[row]:
-            for axis in range(positions.shape[1]):
-                before = (positions[row, axis] - positions[row - 1, axis]) / (frames[row] - frames[row - 1])
-                after = (positions[row + 1, axis] - positions[row, axis]) / (frames[row + 1] - frames[row])
-                bend[row] += (after - before) ** 2
-                onward[row] += (after + before) ** 2
-    return np.sqrt(bend), np.sqrt(onward)
+    velocity, inside = np.divide(*row_steps(positions, frames)), linked[:-1] & linked[1:]
+    bend, onward = np.zeros((2, len(frames)))
+    for length, combine in ((bend, np.subtract), (onward, np.add)):
+        vectors = combine(velocity[:, 1:], velocity[:, :-1]).T
+        np.sqrt(dot(vectors, vectors), out=length[1:-1], where=inside)
+    return bend, onward
 
 
 def _tolerance(bends: Floats, straight: Floats, reversals: Floats) -> float:

@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['movies_with_shared_motion']
 
-# %% ../../nbs/05_experiment/12_shared_motion.ipynb #b6fab077
+# %% ../../nbs/05_experiment/12_shared_motion.ipynb #164ad59c
 import numpy as np
-from numba import njit
 from scipy.special import stdtr
 
-from ..core.arrays import Ints, Singles
+from ..core.arrays import Flags, Floats, Ints
 from .steps import each_movie, find_steps
 from ..tracks import Tracks
 
-# %% ../../nbs/05_experiment/12_shared_motion.ipynb #90c6bae9
+# %% ../../nbs/05_experiment/12_shared_motion.ipynb #ff477ceb
 _MIN_TRACKS = 8  # fewer directed tracks on one line too often all run the same way by chance
-_WINDOWS = (0, 4, 8)  # as powers of two: 1 frame shows vibration, 16 wandering and 256 a slow creep
+# Each window is 2 to this power times the last: 1 frame shows vibration, 16 wandering and 256 a slow creep.
+_WINDOWS = (0, 4, 4)
 _FALSE_ALARMS = 1e-5  # the chance of one in a whole analysis, for each window
 
 
@@ -31,36 +31,29 @@ def movies_with_shared_motion(tracks: Tracks) -> list[int]:
         if times.max() > 4 * len(times):  # close up long gaps, so that they take no memory
             times = np.unique(times, return_inverse=True)[1]
         # Each step is in units of its track's mean step, and cut to three of those.
-        lengths, counts, scaled = steps.lengths, np.diff(steps.offsets), np.zeros((len(steps), 3), np.float32)
+        lengths, counts = steps.lengths, np.diff(steps.offsets)
         unit = np.maximum(np.repeat(np.add.reduceat(lengths, steps.offsets[:-1]) / counts, counts), lengths / 3)
-        np.divide(steps.delta, unit[:, None] + np.finfo(float).tiny, out=scaled[:, : movie.dim], casting="same_kind")
+        moves, first = np.divide(steps.delta.T, unit + np.finfo(float).tiny, order="C"), steps.first
         for shift in _WINDOWS:
-            count, t = _agreement(scaled, times, steps.offsets, shift)
+            moves, times, first = _merged(moves, times >> shift, first) if shift else (moves, times, first)
+            count, t = _agreement(moves, times, first)
             if stdtr(count - 1, -t) < _FALSE_ALARMS / len(tracks.movies):
                 found.append(index)
                 break
     return found
 
-# %% ../../nbs/05_experiment/12_shared_motion.ipynb #b7fee02c
-@njit(cache=True)
-def _agreement(steps: Singles, times: Ints, offsets: Ints, shift: int) -> tuple[int, float]:
+# %% ../../nbs/05_experiment/12_shared_motion.ipynb #1c8bece9
+def _merged(moves: Floats, window: Ints, first: Flags) -> tuple[Floats, Ints, Flags]:
+    "One move `[dim, n]` for each track in each window, that window, and whether the move opens a track."
+    opens = np.flatnonzero(first | (np.diff(window, prepend=-1) != 0))
+    return np.add.reduceat(moves, opens, axis=1), window[opens], first[opens]
+
+
+def _agreement(moves: Floats, window: Ints, first: Flags) -> tuple[int, float]:
     "The number of tracks that move, and the t statistic of their scores."
-    totals = np.zeros(((times.max() >> shift) + 1, 3))
-    for row in range(len(times)):
-        for axis in range(3):
-            totals[times[row] >> shift, axis] += steps[row, axis]
-    count, total, squares = 0, 0.0, 0.0
-    for track in range(len(offsets) - 1):
-        score = x = y = z = 0.0
-        last = offsets[track + 1]
-        for row in range(offsets[track], last):
-            x, y, z = x + steps[row, 0], y + steps[row, 1], z + steps[row, 2]
-            window = times[row] >> shift
-            if row + 1 == last or times[row + 1] >> shift != window:
-                score += x * totals[window, 0] + y * totals[window, 1] + z * totals[window, 2]
-                score -= 2 * (x * x + y * y + z * z)
-                x = y = z = 0.0
-        count, total, squares = count + (score != 0), total + score, squares + score * score
+    products = sum(along * (np.bincount(window, along).take(window) - 2 * along) for along in moves)
+    scores = np.add.reduceat(products, np.flatnonzero(first))
+    count, total, squares = int(np.count_nonzero(scores)), scores.sum(), np.square(scores).sum()
     if count < _MIN_TRACKS:
         return count, 0.0
     variance = max(squares - total * total / count, 1e-12 * squares) / (count - 1)

@@ -5,109 +5,73 @@
 # %% auto #0
 __all__ = ['SHAPE_WINDOWS', 'PER_SIDE', 'PER_WINDOW', 'N_SHAPE_FEATURES', 'whiten', 'shape_features']
 
-# %% ../../nbs/06_models/11_anisotropy.ipynb #0d03dda1
+# %% ../../nbs/06_models/11_anisotropy.ipynb #0b262b4b
 import numpy as np
-from numba import njit
 
-from ..core.arrays import Floats, Singles
+from ..core.arrays import Floats, Ints, Singles
+from .running import Window, inner, running
 
-# %% ../../nbs/06_models/11_anisotropy.ipynb #fc87e6b4
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _cholesky(matrix: Floats, dim: int, ridge: float) -> float:
-    "Add `ridge` to the diagonal, factor the lower triangle in place, and return the determinant."
-    determinant = 1.0
-    for i in range(dim):
+# %% ../../nbs/06_models/11_anisotropy.ipynb #7cf214c3
+def _cholesky(matrix: Floats, ridge: Floats) -> Floats:
+    "Add `ridge` to the diagonals of `matrix[dim, dim, ...]`, factor their lower triangles in place, and give ln det."
+    determinant = np.ones_like(ridge)
+    for i in range(len(matrix)):
         for j in range(i + 1):
-            value = matrix[i, j]
-            for k in range(j):
-                value -= matrix[i, k] * matrix[j, k]
+            value = matrix[i, j] - inner(matrix[i, :j], matrix[j, :j]) if j else matrix[i, j]
             if i == j:
-                value = max(value, 0.0) + ridge
+                value = np.maximum(value, 0) + ridge
                 determinant *= value
             matrix[i, j] = np.sqrt(value) if i == j else value / matrix[j, j]
-    return determinant
+    return np.log(determinant)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
-def _solve(factor: Floats, vectors: Floats, row: int, dim: int) -> None:
-    for i in range(dim):
-        for k in range(i):
-            vectors[row, i] -= factor[i, k] * vectors[row, k]
-        vectors[row, i] /= factor[i, i]
+def _solve(factor: Floats, vectors: Floats) -> Floats:
+    solved = np.empty_like(vectors)
+    for i in range(len(vectors)):
+        solved[i] = (vectors[i] - inner(factor[i, :i], solved[:i]) if i else vectors[i]) / factor[i, i]
+    return solved
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
-def whiten(steps: Floats, variance: Floats, n: int, dim: int) -> None:
-    "Whiten the first `n` steps in place, and carry their noise `variance` along."
-    factor, size = np.zeros((3, 3)), 0.0
-    for t in range(n):
-        for i in range(dim):
-            size += steps[t, i] ** 2
-            for j in range(i + 1):
-                factor[i, j] += steps[t, i] * steps[t, j]
-    if size == 0:
-        return
-    _cholesky(factor, dim, size * (1e-5 + 1 / n**3))
-    gain = np.eye(3)
-    for axis in range(dim):
-        _solve(factor, gain, axis, dim)
-    for t in range(n):
-        _solve(factor, steps, t, dim)
-        for axis in range(dim):
-            variance[t, axis] *= gain[axis, 0] ** 2 + gain[axis, 1] ** 2 + gain[axis, 2] ** 2
+def whiten(steps: Floats, variance: Floats, n_steps: Ints) -> tuple[Floats, Floats]:
+    "The whitened steps `[dim, T, tracks]`, and their noise `variance`, which is carried along."
+    factor = np.einsum("itb,jtb->ijb", steps, steps)
+    size = np.trace(factor)
+    _cholesky(factor, np.where(size > 0, size * (1e-5 + 1 / n_steps**3), 1))
+    gain = _solve(factor, np.eye(len(steps))[..., None].repeat(len(n_steps), axis=-1))
+    return _solve(factor, steps), variance * inner(gain, gain)[:, None]
 
-# %% ../../nbs/06_models/11_anisotropy.ipynb #fc808468
+# %% ../../nbs/06_models/11_anisotropy.ipynb #c6020ca0
 SHAPE_WINDOWS = (10, 32)
 PER_SIDE = 4
 PER_WINDOW = 2 * PER_SIDE + 1
 N_SHAPE_FEATURES = PER_WINDOW * len(SHAPE_WINDOWS)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
-def _window_factor(factor: Floats, products: Floats, a: int, b: int, dim: int) -> tuple[float, float]:
-    "Factor the covariance of the steps `a` to `b`. Gives its log determinant and its mean variance."
-    size = 1e-7
-    for i in range(dim):
-        for j in range(i + 1):
-            factor[i, j] = (products[b, i, j] - products[a, i, j]) / (b - a)
-        size += factor[i, i] / dim
-    return float(np.log(_cholesky(factor, dim, size * (1e-4 + 1 / (b - a) ** 3)))), size
+def _window_factor(window: Window, products: Floats) -> tuple[Floats, Floats, Floats]:
+    "The factor of the steps' covariance in each window, its log determinant, and the mean variance."
+    factor, count = window.sum(products) / window.count, window.count
+    size = np.trace(factor) / len(factor) + 1e-7
+    return factor, _cholesky(factor, size * (1e-4 + 1 / (count * count * count))), size
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
-def shape_features(out: Singles, column: int, steps: Floats, n: int, dim: int) -> None:
-    "Write `N_SHAPE_FEATURES` columns of `out`, from `column` on."
-    products, sums = np.zeros((n + 1, 3, 3)), np.zeros((n + 1, 3))
-    factor, vectors = np.zeros((3, 3)), np.zeros((3, 3))
-    for t in range(n):
-        for i in range(dim):
-            sums[t + 1, i] = sums[t, i] + steps[t, i]
-            for j in range(i + 1):
-                products[t + 1, i, j] = products[t, i, j] + steps[t, i] * steps[t, j]
-    for t in range(n):
-        for k, width in enumerate(SHAPE_WINDOWS):
-            start, stop, at = max(t - width, 0), min(t + width, n), column + PER_WINDOW * k
-            ratio = (stop - start) * _window_factor(factor, products, start, stop, dim)[0]
-            for side in range(2):
-                a, b = (t, stop) if side else (start, t)
-                if a == b:
-                    continue
-                log_determinant, size = _window_factor(factor, products, a, b, dim)
-                ratio -= (b - a) * log_determinant
-                neighbour = min(t + 1, n - 1) if side else t - 1
-                for i in range(dim):
-                    vectors[0, i], vectors[1, i] = steps[t, i], steps[neighbour, i]
-                    vectors[2, i] = sums[b, i] - sums[a, i]
-                for row in range(3):
-                    _solve(factor, vectors, row, dim)
-                own = other = net = turn = 0.0
-                for i in range(dim):
-                    own += vectors[0, i] ** 2
-                    other += vectors[1, i] ** 2
-                    net += vectors[2, i] ** 2
-                    turn += vectors[0, i] * vectors[1, i]
-                flatness, fit = (log_determinant - dim * np.log(size)) / 2, np.log(own + 0.02) / 2
-                cosine, drift = 1.4 * turn / np.sqrt(own * other + 1e-6), np.log(net / (b - a) + 0.05) / 2
-                for which, value in enumerate((flatness, fit, cosine, drift)):
-                    out[t, at + PER_SIDE * side + which] = value
-            out[t, at + 2 * PER_SIDE] = np.log(max(ratio, 0.0) + 2) - 2
+def shape_features(out: Singles, steps: Floats, n_steps: Ints) -> None:
+    "Fill in `out[N_SHAPE_FEATURES, T, tracks]`. What lands in the padding means nothing."
+    dim, padded, _ = steps.shape
+    products, sums, t = running(steps[:, None] * steps), running(steps), np.arange(padded)
+    following = np.where(t[:, None] + 1 < n_steps, np.roll(steps, -1, axis=1), steps)
+    neighbours = np.roll(steps, 1, axis=1), following
+    for width, columns in zip(SHAPE_WINDOWS, np.split(out, len(SHAPE_WINDOWS)), strict=True):
+        window, both = Window.sliding(width, n_steps, padded), Window(t - width, t + width, n_steps, padded)
+        factor, log_determinant, size = _window_factor(window, products)
+        net = _solve(factor, window.sum(sums))
+        flatness, drift = (log_determinant - dim * np.log(size)) / 2, np.log(inner(net, net) / window.count + 0.05) / 2
+        for side, neighbour in enumerate(neighbours):
+            step, other = (_solve(window.sides(factor)[side], vectors) for vectors in (steps, neighbour))
+            own = inner(step, step)
+            fit, cosine = np.log(own + 0.02) / 2, 1.4 * inner(step, other) / np.sqrt(own * inner(other, other) + 1e-6)
+            for which, value in enumerate((window.sides(flatness)[side], fit, cosine, window.sides(drift)[side])):
+                columns[PER_SIDE * side + which] = value
+        before, after = window.sides(window.count * log_determinant)
+        columns[:PER_SIDE, 0] = before[0] = 0  # nothing comes before the first step
+        ratio = both.count * _window_factor(both, products)[1] - before - after
+        columns[2 * PER_SIDE] = np.log(np.maximum(ratio, 0) + 2) - 2

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['LONGEST_GAP', 'FLOOR', 'Observations', 'step_features']
 
-# %% ../../nbs/06_models/10_features.ipynb #768439a7
+# %% ../../nbs/06_models/10_features.ipynb #5787b84e
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from numba import njit
 
-from ..core.arrays import Floats, Ints, Singles
+from ..core.arrays import Flags, Floats, Ints, Singles
 from ..experiment.artefacts import Artefacts
 from ..experiment.outliers import calm
 from .anisotropy import shape_features, whiten
@@ -29,10 +29,10 @@ from step.models.columns import (
     SPREAD_WINDOWS,
     TRACKING,
     TURN_LAGS,
-    Layout,
 )
+from .running import Window, inner, running
 
-# %% ../../nbs/06_models/10_features.ipynb #8fc08bb9
+# %% ../../nbs/06_models/10_features.ipynb #a953c240
 class Observations(NamedTuple):
     "Localisations, and what is known of the camera at each. NaN stands for a camera value that is not known."
 
@@ -48,7 +48,7 @@ LONGEST_GAP = 32
 # Squared steps below this share of the track's scale count as zero.
 FLOOR = 1e-9
 
-
+# %% ../../nbs/06_models/10_features.ipynb #3d9a6957
 def step_features(
     task: str,
     seen: Observations,
@@ -58,13 +58,43 @@ def step_features(
     robust: bool = True,  # whether outliers are calmed first
 ) -> tuple[torch.Tensor, torch.Tensor]:
     "Features `[tracks, padded, features]`, and the log of the D per frame that each track's scale stands for."
-    layout = LAYOUTS[task]
-    features = torch.empty(len(starts), padded, layout.n_features)
-    movie = np.tile(Artefacts(), (len(starts), 1)) if seen.artefacts is None else seen.artefacts[starts]
-    told = _told(Artefacts(*movie.T))
-    scales = _fill(features.numpy(), seen._replace(artefacts=None), told, starts, n_steps, layout, robust)
-    features[..., : layout.n_logs].log_()
-    return features, torch.from_numpy(np.log(scales / 2))
+    layout, steps = LAYOUTS[task], _read_steps(seen, starts, n_steps, padded)
+    features = _planes(layout.n_features, padded, len(starts))
+    logs, plain, last = np.split(features, [layout.n_logs, layout.n_logs + N_PLAIN])
+    with np.errstate(divide="ignore", invalid="ignore"):  # in the padding, which is cleared at the end
+        moves, variance = whiten(steps.moves, steps.variance, n_steps) if layout.whitened else steps[:2]
+        weights = np.ones_like(moves[:, 0]) if layout.whitened else _axis_weights(steps)
+        shares = (weights / weights.sum(axis=0))[:, None]
+        moves, noise = moves * np.sqrt(shares), inner(variance, shares)
+        if not layout.whitened:
+            moves = _calm_features(last, moves, noise, steps, robust)
+        track = _Scaled(moves, noise, steps)
+        _size_features(logs, track)
+        _lag_features(logs, track)
+        if layout.n_logs > LOG.net:
+            _reach_features(logs, track)
+            _difference_features(logs, track)
+        np.log(logs, out=logs)
+        _turn_features(plain, track)
+        _context_features(plain, track, steps.gaps)
+        shutter = seen.exposure[starts]
+        plain[PLAIN.exposure] = np.where(np.isnan(shutter), 0, 2 * shutter)
+        plain[PLAIN.axes], plain[PLAIN.dim] = 4 / weights.sum(axis=0) - 2, len(moves) - 2
+        if layout.whitened:
+            last[SHAPE.exposure_unknown], last[SHAPE.error_unknown] = np.isnan([shutter, seen.errors[starts, 0]])
+            shape_features(last[SHAPE.shapes :], track.moves, n_steps)
+        else:
+            _track_features(last, track, steps.point_variance)
+            movie = np.tile(Artefacts(), (len(starts), 1)) if seen.artefacts is None else seen.artefacts[starts]
+            last[TRACKING.told :] = _told(Artefacts(*movie.T))[:, None]
+    features[:, ~steps.real] = 0
+    return torch.from_numpy(features.T), torch.from_numpy(np.log(track.scale / 2))
+
+
+def _planes(count: int, padded: int, n_tracks: int) -> Singles:
+    "An empty `[count, padded, n_tracks]`. Planes an even number of cache lines apart would evict each other when read."
+    size = padded * n_tracks
+    return np.empty((count, 16 * (size // 16 + 1 | 1)), np.float32)[:, :size].reshape(count, padded, n_tracks)
 
 
 def _told(movie: Artefacts) -> Floats:
@@ -72,303 +102,194 @@ def _told(movie: Artefacts) -> Floats:
     known = ~np.isnan([movie.error_spread, movie.strays])
     rates = np.log1p(np.minimum([movie.strays, movie.wrong_links], 0.15) / 0.002) / 2
     values = 3 * np.minimum(movie.error_spread, 0.9), *rates, 1.5 * np.minimum(movie.unevenness, 1.8)
-    return np.asarray(np.nan_to_num(np.column_stack([*known, *values])))
+    return np.asarray(np.nan_to_num([*known, *values]))
 
-# %% ../../nbs/06_models/10_features.ipynb #209e6bb4
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _typical(values: Floats) -> float:
-    "The geometric mean of the values that are not zero, or 0 without any."
-    negligible, total, count = 1e-11 * values.sum() / len(values), 0.0, 0
-    for value in values:
-        if value > negligible:
-            total += np.log(value)
-            count += 1
-    return float(np.exp(total / count)) if count else 0.0
+# %% ../../nbs/06_models/10_features.ipynb #80f0f744
+class _Steps(NamedTuple):
+    "Arrays `[..., T, tracks]`. Moves and variances are zero in the padding."
 
-
-@njit(cache=True, inline="always")
-def _unequal(variance: Floats, n: int, dim: int) -> bool:
-    for t in range(n):
-        for axis in range(1, dim):
-            if variance[t, axis] != variance[t, 0]:
-                return True
-    return False
+    moves: Floats  # [dim, T, tracks]
+    variance: Floats  # likewise: what the errors add to a squared move, per frame
+    gaps: Floats  # the frames that each step spans; 1 in the padding
+    real: Flags
+    n: Ints  # of each track's steps
+    point_variance: Floats  # [T + 1, tracks]: the squared error of the first axis
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _weigh_axes(steps: Floats, variance: Floats, gaps: Floats, weights: Floats, scratch: Floats) -> None:
-    n, dim = steps.shape
-    if not _unequal(variance, n, dim):
-        return
-    excess = variance[:n, :dim].sum(axis=0) / n
-    excess -= excess.min()
-    if excess.max() <= 0:
-        return
-    for _ in range(2):
-        for t in range(n):
-            scratch[t] = 0.0
-            for axis in range(dim):
-                scratch[t] += weights[axis] * (steps[t, axis] ** 2 / gaps[t] + 0.2 * variance[t, axis])
-        size = _typical(scratch[:n]) / weights.sum()
-        for axis in range(dim):
-            weights[axis] = (size / (size + excess[axis])) ** 2
+def _read_steps(seen: Observations, starts: Ints, n_steps: Ints, padded: int) -> _Steps:
+    t = np.arange(padded + 1)[:, None]
+    rows, real = starts + np.minimum(t, n_steps), t[:-1] < n_steps
+    positions, errors = (
+        np.ascontiguousarray(values.take(rows, axis=0).transpose(2, 0, 1), float)
+        for values in (seen.positions, seen.errors)
+    )
+    spans = np.maximum(np.diff(seen.frames.take(rows), axis=0), 1, dtype=float)
+    moves, gaps, squared = np.diff(positions, axis=1), np.minimum(spans, LONGEST_GAP), errors**2
+    if spans.max() > LONGEST_GAP:
+        moves *= np.sqrt(gaps / spans)
+    variance = np.fmax(squared[:, :-1] + squared[:, 1:], 0) * (real / spans)  # an unknown error counts as none
+    return _Steps(moves, variance, gaps, real, n_steps, squared[0])
 
-# %% ../../nbs/06_models/10_features.ipynb #61e18ce2
-@njit(cache=True, inline="always")
-def _window(t: int, width: int, side: int, n: int) -> tuple[int, int]:
-    "The steps before `t` (side 0), or from `t` on (side 1). The first step stands in for its own past."
-    return (t, min(t + width, n)) if side else (max(t - width, 0), max(t, 1))
+# %% ../../nbs/06_models/10_features.ipynb #34e9898a
+def _typical(values: Floats, n_steps: Ints) -> Floats:
+    "For each track, the geometric mean of the values that are not zero, or 0 without any."
+    kept = values > 1e-11 * values.sum(axis=0) / n_steps
+    count = kept.sum(axis=0)
+    return np.where(count > 0, np.exp(np.log(np.where(kept, values, 1)).sum(axis=0) / count), 0)
 
 
-@njit(cache=True, inline="always")
-def _total(squares: Floats, a: int, b: int) -> float:
-    "The sum of the squared steps `a` to `b`, from their running sum. It is never zero."
-    return float(max(squares[b] - squares[a], FLOOR * (b - a)))
+def _axis_weights(steps: _Steps) -> Floats:
+    "`[dim, tracks]`."
+    excess = steps.variance.sum(axis=1) / steps.n
+    excess -= excess.min(axis=0)
+    weights: Floats = np.ones_like(excess)
+    if excess.any():
+        sizes = steps.moves**2 / steps.gaps + 0.2 * steps.variance
+        for _ in range(2):
+            size = _typical(inner(sizes, weights[:, None]), steps.n) / weights.sum(axis=0)
+            weights = np.where(excess > 0, (size / (size + excess)) ** 2, 1)
+    return weights
 
+# %% ../../nbs/06_models/10_features.ipynb #a5960a22
+def _calm_features(out: Singles, moves: Floats, noise: Floats, steps: _Steps, robust: bool) -> Floats:
+    "The calmed moves. `out` is told what was done."
+    out[: TRACKING.noisier_end] = 0
+    if not robust:
+        return moves
+    dim, padded, n_tracks = moves.shape
+    in_line, first = moves.transpose(0, 2, 1).copy(), padded * np.arange(n_tracks)  # the tracks end to end
+    scores = calm(in_line.reshape(dim, -1), steps.gaps.T.ravel(), noise.T.ravel(), first, first + steps.n)
+    # Fourth roots tame the scores as a logarithm would, at a fraction of its cost.
+    stray, jump = np.minimum(np.sqrt(np.sqrt(scores.astype(np.float32))), 4).reshape(2, n_tracks, padded)
+    out[TRACKING.stray_scores], out[TRACKING.jump_score] = stray.T, jump.T
+    out[TRACKING.stray_scores + 1, :-1] = out[TRACKING.stray_scores, 1:]
+    calmed = in_line.transpose(0, 2, 1).copy()
+    before, after = inner(moves, moves), inner(calmed, calmed)
+    shrunk = (before > after) & (after > 0)
+    out[TRACKING.calmed][shrunk] = np.minimum(np.log(before[shrunk] / after[shrunk]) / 2, 5)
+    return calmed
 
-@njit(cache=True, inline="always")
-def _distance2(path: Floats, i: int, j: int) -> float:
-    return float((path[i, 0] - path[j, 0]) ** 2 + (path[i, 1] - path[j, 1]) ** 2 + (path[i, 2] - path[j, 2]) ** 2)
+# %% ../../nbs/06_models/10_features.ipynb #9278abb8
+class _Scaled:
+    "A batch of tracks, each in units of its own `scale`. `moves` are per root frame, and `squares` their squares."
 
+    def __init__(self, moves: Floats, noise: Floats, steps: _Steps) -> None:
+        self.real, self.n = real, n = steps.real, steps.n
+        squares = inner(moves, moves) / steps.gaps
+        scale = _typical(squares + 0.2 * noise, n)
+        # A track that never moves has no scale. Any tiny one gives a finite D.
+        self.scale = scale = np.where(scale > 0, scale, 1e-20)
+        self.path, self.time = running(moves / np.sqrt(scale)), running(steps.gaps * real)
+        self.moves, self.noise = moves / np.sqrt(steps.gaps * scale), noise / scale
+        self.squares = squares / scale + FLOOR * real
+        self.square_sums, self.noise_sums = running(self.squares), running(self.noise)
+        # Over the points, which are one more than the steps: the sums of each coordinate and of their squares.
+        points = self.path * (np.arange(len(real) + 1)[:, None] <= n)
+        self.centre_sums, self.distance_sums = running(points), running(inner(points, points))
+        self._windows: dict[int, tuple[Window, Floats]] = {}
 
-@njit(cache=True, inline="always")
-def _dot(steps: Floats, i: int, j: int) -> float:
-    return float(steps[i, 0] * steps[j, 0] + steps[i, 1] * steps[j, 1] + steps[i, 2] * steps[j, 2])
+    def window(self, width: int) -> tuple[Window, Floats]:
+        "A sliding window, and the mean squared step in it, which is never zero."
+        width = min(width, len(self.real))
+        if width not in self._windows:
+            window = Window.sliding(width, self.n, len(self.real))
+            self._windows[width] = window, np.maximum(window.sum(self.square_sums) / window.count, FLOOR)
+        return self._windows[width]
 
-# %% ../../nbs/06_models/10_features.ipynb #d1ab352c
+# %% ../../nbs/06_models/10_features.ipynb #22a5e1cd
 _NEARBY_SIZES = LOG.window_sizes + 2 * SIZE_WINDOWS.index(16)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _size_features(out: Singles, n: int, squares: Floats, noise: Floats) -> None:
-    "Mean squared steps. `squares` and `noise` are running sums, here and below."
-    for t in range(n):
-        out[t, LOG.step_size] = _total(squares, t, t + 1)
-        for k in range(len(SIZE_WINDOWS)):
-            for side in range(2):
-                a, b = _window(t, SIZE_WINDOWS[k], side, n)
-                out[t, LOG.window_sizes + 2 * k + side] = _total(squares, a, b) / (b - a)
-        out[t, LOG.track_size] = squares[n] / n
-        nearby = min(out[t, _NEARBY_SIZES], out[t, _NEARBY_SIZES + 1])
-        out[t, LOG.noise] = noise[t + 1] - noise[t] + 1e-3 * nearby  # finite without any noise
+def _put(out: Singles, column: int, window: Window, values: Floats) -> None:
+    out[column], out[column + 1] = window.sides(values)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _lag_features(out: Singles, n: int, n_lags: int, path: Floats, time: Floats, squares: Floats, sums: Floats) -> None:
+def _size_features(out: Singles, track: _Scaled) -> None:
+    "Mean squared steps."
+    out[LOG.step_size], out[LOG.track_size] = track.squares, track.square_sums[-1] / track.n
+    for k, width in enumerate(SIZE_WINDOWS):
+        _put(out, LOG.window_sizes + 2 * k, *track.window(width))
+    nearby = np.minimum(out[_NEARBY_SIZES], out[_NEARBY_SIZES + 1])
+    out[LOG.noise] = track.noise + 1e-3 * nearby  # finite without any noise
+
+
+def _lag_features(out: Singles, track: _Scaled) -> None:
     "The MSD at longer lags over what Brownian motion would give, for the whole track and in windows."
-    for k in range(n_lags):
-        lag, width = LAG_WINDOWS[k]
-        if k == 0 or lag != LAG_WINDOWS[k - 1][0]:
-            for t in range(n - lag + 1):
-                sums[t + 1] = sums[t] + _distance2(path, t + lag, t) / (time[t + lag] - time[t])
-        for t in range(n):
-            for side in range(2):
-                a, b = _window(t, width, side, n)
-                pairs, ratio = b - a - lag + 1, 1.0
-                if pairs > 0:
-                    ratio = (sums[a + pairs] - sums[a]) * (b - a) / (pairs * _total(squares, a, b))
-                out[t, LOG.window_lags + 2 * k + side] = min(ratio, 50.0) + 0.02
+
+    @cache
+    def lag_sums(lag: int) -> Floats:
+        moved, squares = track.path[:, lag:] - track.path[:, :-lag], np.zeros_like(track.squares)
+        duration = np.maximum(track.time[lag:] - track.time[:-lag], 1)
+        squares[: len(duration)] = inner(moved, moved) / duration * track.real[lag - 1 :]
+        return running(squares)
+
+    out[LOG.track_lags : LOG.window_lags] = 1
+    for k, (lag, width) in enumerate(LAG_WINDOWS[: (len(out) - LOG.window_lags) // 2]):
+        window, mean_square = track.window(width)
+        pairs = window.count - (lag - 1)
+        ratio = np.where(pairs > 0, window.sum(lag_sums(lag), 1 - lag) / (pairs * mean_square), 1)
+        _put(out, LOG.window_lags + 2 * k, window, ratio.clip(0, 50) + 0.02)
         if k % 2:
-            whole = sums[n - lag + 1] * n / ((n - lag + 1) * squares[n]) if n >= lag else 1.0
-            out[:n, LOG.track_lags + k // 2] = whole + 0.005
+            whole = lag_sums(lag)[-1] * track.n / ((track.n - lag + 1) * track.square_sums[-1])
+            out[LOG.track_lags + k // 2] = np.where(track.n >= lag, whole, 1) + 0.005
 
-# %% ../../nbs/06_models/10_features.ipynb #61ca5626
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _reach_features(out: Singles, n: int, path: Floats, time: Floats, squares: Floats, moments: Floats) -> None:
+# %% ../../nbs/06_models/10_features.ipynb #24ef6720
+def _reach_features(out: Singles, track: _Scaled) -> None:
     "How far the molecule gets: net displacements, the spread of its positions, and its distance from their centre."
-    for t in range(n + 1):
-        for axis in range(3):
-            moments[t + 1, axis] = moments[t, axis] + path[t, axis]
-        moments[t + 1, 3] = moments[t, 3] + _dot(path, t, t)
-    for t in range(n):
-        for side in range(2):
-            for k in range(len(NET_WINDOWS)):
-                a, b = _window(t, NET_WINDOWS[k], side, n)
-                brownian = _total(squares, a, b) * (time[b] - time[a])
-                out[t, LOG.net + 2 * k + side] = min(_distance2(path, a, b) * (b - a) / brownian, 50.0) + 0.02
-            for k in range(len(SPREAD_WINDOWS)):
-                a, b = _window(t, SPREAD_WINDOWS[k], side, n)
-                share = 1 / (b - a + 1)
-                spread, offset = (moments[b + 1, 3] - moments[a, 3]) * share, 0.0
-                for axis in range(3):
-                    centre = (moments[b + 1, axis] - moments[a, axis]) * share
-                    spread -= centre**2
-                    offset += (path[t + 1 - side, axis] - centre) ** 2
-                brownian = _total(squares, a, b) * (time[b] - time[a]) / (6 * (b - a)) + 100 * FLOOR
-                spread = max(spread, 0.0) + 0.005 * brownian
-                for which, ratio in enumerate((min(spread / brownian, 100.0), min(offset / spread, 100.0) + 0.2)):
-                    out[t, LOG.spreads + 4 * k + 2 * which + side] = ratio
+    for k, width in enumerate(NET_WINDOWS):
+        window, mean_square = track.window(width)
+        net, brownian = window.sum(track.path), mean_square * window.sum(track.time)
+        _put(out, LOG.net + 2 * k, window, np.clip(inner(net, net) / brownian, 0, 50) + 0.02)
+    for k, width in enumerate(SPREAD_WINDOWS):
+        window, mean_square = track.window(width)
+        share, brownian = 1 / (window.count + 1), mean_square * window.sum(track.time) / 6 + 100 * FLOOR
+        centre = window.sum(track.centre_sums, 1) * share
+        spread = np.maximum(window.sum(track.distance_sums, 1) * share - inner(centre, centre), 0) + 0.005 * brownian
+        _put(out, LOG.spreads + 4 * k, window, np.clip(spread / brownian, 0, 100))
+        for side, point in enumerate((track.path[:, 1:], track.path[:, :-1])):
+            offset = point - window.sides(centre)[side]
+            out[LOG.spreads + 4 * k + 2 + side] = (
+                np.clip(inner(offset, offset) / window.sides(spread)[side], 0, 100) + 0.2
+            )
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _difference_features(out: Singles, n: int, steps: Floats) -> None:
+def _difference_features(out: Singles, track: _Scaled) -> None:
     "How much a step differs from its neighbours."
-    for t in range(n):
-        for side, other in enumerate((t - 1, t + 1)):
-            if 0 <= other < n:
-                both = _dot(steps, t, t) + _dot(steps, other, other) + FLOOR
-                out[t, LOG.differences + side] = _distance2(steps, t, other) / both + 1e-5
+    change, both = np.diff(track.moves, axis=1), track.squares[1:] + track.squares[:-1] - FLOOR
+    before, after = out[LOG.differences], out[LOG.differences + 1]
+    before[0] = after[-1] = 1
+    before[1:] = after[:-1] = np.where(track.real[1:], inner(change, change) / both + 1e-5, 1)
 
-# %% ../../nbs/06_models/10_features.ipynb #661a0f4c
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _turn_features(out: Singles, n: int, steps: Floats, inverse_length: Floats) -> None:
-    "Cosines of turning angles. Here and below, `out` starts at the function's own block."
-    for t in range(n):
-        inverse_length[t] = 1 / np.sqrt(_dot(steps, t, t) + FLOOR)
-    for t in range(n):
-        for k, lag in enumerate(TURN_LAGS):
-            if 0 <= t + lag < n:
-                out[t, PLAIN.turns + k] = 1.4 * _dot(steps, t, t + lag) * inverse_length[t] * inverse_length[t + lag]
-
-
-@njit(cache=True, inline="always")
-def _noise_share(squares: Floats, noise: Floats, a: int, b: int) -> float:
-    expected = noise[b] - noise[a]
-    return float(3 * expected / (expected + _total(squares, a, b)))
+# %% ../../nbs/06_models/10_features.ipynb #395f67cd
+def _turn_features(out: Singles, track: _Scaled) -> None:
+    "Cosines of turning angles."
+    headings = track.moves / np.sqrt(np.maximum(track.squares, FLOOR))
+    for k, lag in enumerate(TURN_LAGS):
+        cosines, apart = out[PLAIN.turns + k], abs(lag)
+        cosines[:] = 0
+        cosines[slice(apart, None) if lag < 0 else slice(-apart)] = 1.4 * inner(
+            headings[:, apart:], headings[:, :-apart]
+        )
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _context_features(out: Singles, n: int, squares: Floats, noise: Floats, gaps: Floats) -> None:
+def _context_features(out: Singles, track: _Scaled, gaps: Floats) -> None:
     "The share of the steps that noise explains, gaps, and the distance to the track's ends."
-    length = np.log(n) / 2 - 2
-    for t in range(n):
-        out[t, PLAIN.step_noise] = _noise_share(squares, noise, t, t + 1)
-        for k, width in enumerate(NOISE_WINDOWS):
-            for side in range(2):
-                a, b = _window(t, width, side, n)
-                out[t, PLAIN.window_noise + 2 * k + side] = _noise_share(squares, noise, a, b)
-        out[t, PLAIN.gap] = np.log(gaps[t]) if gaps[t] > 1 else 0.0
-        out[t, PLAIN.near_start] = 4 / (t + 2)
-        out[t, PLAIN.near_end] = 4 / (n - t + 1)
-        out[t, PLAIN.length] = length
-        out[t, PLAIN.real] = 1.0
-
-# %% ../../nbs/06_models/10_features.ipynb #11a57890
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _calm_features(out: Singles, n: int, steps: Floats, gaps: Floats, noise: Floats, scores: Floats) -> None:
-    "Calm the steps in place, and say what was done."
-    stray, jump, before = scores[0], scores[1], scores[2]
-    for t in range(n):
-        before[t] = _dot(steps, t, t)
-    calm(steps[:n], gaps, noise, stray, jump)
-    for t in range(n):
-        after = _dot(steps, t, t)
-        # Fourth roots tame the scores as a logarithm would, at a fraction of its cost.
-        out[t, TRACKING.stray_scores] = min(np.sqrt(np.sqrt(stray[t])), 4.0)
-        out[t, TRACKING.stray_scores + 1] = min(np.sqrt(np.sqrt(stray[t + 1])), 4.0)
-        out[t, TRACKING.jump_score] = min(np.sqrt(np.sqrt(jump[t])), 4.0)
-        out[t, TRACKING.calmed] = min(np.log(before[t] / after) / 2, 5.0) if before[t] > after > 0 else 0.0
+    out[PLAIN.step_noise] = 3 * track.noise / (track.noise + track.squares)
+    for k, width in enumerate(NOISE_WINDOWS):
+        window, mean_square = track.window(width)
+        expected = window.sum(track.noise_sums)
+        _put(out, PLAIN.window_noise + 2 * k, window, 3 * expected / (expected + mean_square * window.count))
+    t = np.arange(len(gaps), dtype=float)[:, None]
+    out[PLAIN.gap], out[PLAIN.length], out[PLAIN.real] = np.log(gaps), np.log(track.n) / 2 - 2, 1
+    out[PLAIN.near_start], out[PLAIN.near_end] = 4 / (t + 2), 4 / (track.n + 1.0 - t)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _track_features(out: Singles, n: int, steps: Floats, path: Floats, noise: float, errors: Floats) -> None:
-    "The rest of `Tracking` that the track itself shows. `noise` is the mean of what the errors add to a squared step."
-    dim, alignment, spread = errors.shape[1], 0.0, 0.0
-    for i in range(dim):
-        spread += path[: n + 1, i].var()
-        for j in range(i + 1):
-            moment = 0.0
-            for t in range(n):
-                moment += steps[t, i] * steps[t, j] / (_dot(steps, t, t) + FLOOR)
-            alignment += (1 if i == j else 2) * (moment / n) ** 2
-    reach = np.log((spread + 0.05) / (noise + 0.01)) / 3
-    for t in range(n):
-        start, end = errors[t, 0] ** 2, errors[t + 1, 0] ** 2
-        out[t, TRACKING.noisier_end] = 2 * (end - start) / (end + start) if end + start > 0 else 0.0
-        out[t, TRACKING.alignment] = 4 * (alignment - 1 / dim)
-        out[t, TRACKING.reach] = reach
-
-# %% ../../nbs/06_models/10_features.ipynb #97cabc56
-@njit(cache=True, error_model="numpy")
-def _read_steps(seen: Observations, first: int, n: int, steps: Floats, variance: Floats, gaps: Floats) -> None:
-    "Fill in the steps, their noise variance per frame, and the frames that they span."
-    positions, frames, errors = seen.positions, seen.frames, seen.errors
-    for t in range(n):
-        gap = float(frames[first + t + 1] - frames[first + t])
-        gaps[t] = min(gap, LONGEST_GAP)
-        shrink = np.sqrt(LONGEST_GAP / gap) if gap > LONGEST_GAP else 1.0
-        for axis in range(positions.shape[1]):
-            steps[t, axis] = shrink * (positions[first + t + 1, axis] - positions[first + t, axis])
-            both_ends = errors[first + t, axis] ** 2 + errors[first + t + 1, axis] ** 2
-            variance[t, axis] = both_ends / gap if both_ends > 0 else 0.0
-
-
-@njit(cache=True, error_model="numpy")
-def _weigh_steps(n: int, steps: Floats, variance: Floats, weights: Floats, noise: Floats) -> None:
-    "Scale the steps so that their square is the weighted mean over the axes, and fill in the same mean of the noise."
-    noise[:n] = 0.0
-    for axis in range(len(weights)):
-        share = weights[axis] / weights.sum()
-        for t in range(n):
-            steps[t, axis] *= np.sqrt(share)
-            noise[t] += share * variance[t, axis]
-
-
-@njit(cache=True, error_model="numpy")
-def _accumulate(n: int, steps: Floats, gaps: Floats, step_noise: Floats, path: Floats, sums: Floats) -> float:
-    "The track's scale. In its units, fill in `path` and the running sums, and turn `steps` into steps per root frame."
-    time, squares, noise = sums[0], sums[1], sums[2]
-    for t in range(n):
-        squares[t + 1] = _dot(steps, t, t) / gaps[t] + 0.2 * step_noise[t]
-    # A track that never moves has no scale. Any tiny one gives a finite D.
-    scale = _typical(squares[1 : n + 1]) or 1e-20
-    for t in range(n):
-        time[t + 1] = time[t] + gaps[t]
-        noise[t + 1] = noise[t] + step_noise[t] / scale
-        squares[t + 1] = squares[t] + _dot(steps, t, t) / (gaps[t] * scale) + FLOOR
-        per_frame = 1 / np.sqrt(gaps[t] * scale)
-        for axis in range(3):
-            path[t + 1, axis] = path[t, axis] + steps[t, axis] / np.sqrt(scale)
-            steps[t, axis] *= per_frame
-    return scale
-
-# %% ../../nbs/06_models/10_features.ipynb #659fd6fc
-@njit(cache=True, nogil=True, error_model="numpy")
-def _fill(
-    out: Singles, seen: Observations, told: Floats, starts: Ints, n_steps: Ints, layout: Layout, robust: bool
-) -> Floats:
-    dim, most, n_logs = seen.positions.shape[1], out.shape[1] + 2, layout.n_logs
-    steps, variance, path, moments = np.zeros((most, 3)), np.zeros((most, 3)), np.zeros((most, 3)), np.zeros((most, 4))
-    gaps, step_noise, lag_sums, scratch = np.zeros(most), np.zeros(most), np.zeros(most), np.zeros(most)
-    sums, scores, weights, scales = np.zeros((3, most)), np.zeros((3, most)), np.zeros(dim), np.empty(len(starts))
-    time, squares, noise = sums[0], sums[1], sums[2]
-
-    for track in range(len(starts)):
-        first, n, rows = starts[track], n_steps[track], out[track]
-        plain, last = rows[:, n_logs:], rows[:, n_logs + N_PLAIN :]
-        for t in range(len(rows)):
-            for k in range(rows.shape[1]):
-                rows[t, k] = k < n_logs
-
-        _read_steps(seen, first, n, steps, variance, gaps)
-        weights[:] = 1.0
-        if layout.whitened:
-            whiten(steps, variance, n, dim)
-        else:
-            _weigh_axes(steps[:n, :dim], variance, gaps, weights, scratch)
-        _weigh_steps(n, steps, variance, weights, step_noise)
-        if robust and not layout.whitened:
-            _calm_features(last, n, steps, gaps, step_noise, scores)
-        scales[track] = _accumulate(n, steps, gaps, step_noise, path, sums)
-
-        _size_features(rows, n, squares, noise)
-        _lag_features(rows, n, min((n_logs - LOG.window_lags) // 2, len(LAG_WINDOWS)), path, time, squares, lag_sums)
-        if n_logs > LOG.net:
-            _reach_features(rows, n, path, time, squares, moments)
-            _difference_features(rows, n, steps)
-        _turn_features(plain, n, steps, scratch)
-        _context_features(plain, n, squares, noise, gaps)
-        shutter = seen.exposure[first]
-        plain[:n, PLAIN.exposure] = 0.0 if np.isnan(shutter) else 2 * shutter
-        plain[:n, PLAIN.axes] = 4 / weights.sum() - 2
-        plain[:n, PLAIN.dim] = dim - 2
-        if layout.whitened:
-            last[:n, SHAPE.exposure_unknown] = np.isnan(shutter)
-            last[:n, SHAPE.error_unknown] = np.isnan(seen.errors[first, 0])
-            shape_features(last, SHAPE.shapes, steps, n, dim)
-        else:
-            _track_features(last, n, steps, path, noise[n] / n, seen.errors[first:])
-            for t in range(n):
-                for k in range(told.shape[1]):
-                    last[t, TRACKING.told + k] = told[track, k]
-    return scales
+def _track_features(out: Singles, track: _Scaled, point_variance: Floats) -> None:
+    "The rest of `Tracking` that the track itself shows."
+    moments = np.einsum("itb,jtb->ijb", track.moves / np.maximum(track.squares, FLOOR), track.moves) / track.n
+    out[TRACKING.alignment] = 4 * ((moments**2).sum(axis=(0, 1)) - 1 / len(moments))
+    centre = track.centre_sums[:, -1] / (track.n + 1)
+    spread = track.distance_sums[-1] / (track.n + 1) - inner(centre, centre)
+    out[TRACKING.reach] = np.log((spread + 0.05) / (track.noise_sums[-1] / track.n + 0.01)) / 3
+    start, end = point_variance[:-1], point_variance[1:]
+    out[TRACKING.noisier_end] = np.where(end + start > 0, 2 * (end - start) / (end + start), 0)

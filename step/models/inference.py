@@ -6,25 +6,26 @@
 __all__ = ['WINDOW', 'MARGIN', 'CPU_BATCH_STEPS', 'GPU_BATCH_STEPS', 'FEWEST_BATCH_WINDOWS', 'BATCH_SPANS', 'NetworkOutput',
            'predict']
 
-# %% ../../nbs/06_models/15_inference.ipynb #ea481e49
+# %% ../../nbs/06_models/15_inference.ipynb #d576f508
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 
 from ..core.arrays import Flags, Ints, Singles
 from ..core.devices import full_precision
+from ..core.kernels import kernel
+from ..core.threads import together, torch_threads
 from .compact import PADDED_LENGTHS, CompactNet, padded_length
 from .features import Observations, step_features
 from .segments import find_changes
 from .windows import cut_windows
 
-# %% ../../nbs/06_models/15_inference.ipynb #619517e7
+# %% ../../nbs/06_models/15_inference.ipynb #7363f2d6
 _CPU = torch.device("cpu")
 
 
@@ -50,20 +51,21 @@ def predict(
     layout = network.architecture
     offsets: Ints = np.r_[0, np.cumsum(n_steps)]
     steps = _step_rows(network, seen, first_point, offsets, device or _CPU, advance)
-    starts = find_changes(np.ascontiguousarray(steps[:, layout.change_column]), offsets, *layout.thresholds)
+    starts = find_changes(steps[:, layout.change_column], offsets, *layout.thresholds)
 
     # A track without a change is its one segment, so only the others need a span of their own.
     segment_first: Ints = np.flatnonzero(starts)
     first_segment = np.searchsorted(segment_first, offsets)
     changing = np.diff(first_segment) > 1
-    first = np.r_[segment_first, offsets[:-1][changing]]
+    totals = np.add.reduceat(steps.T, segment_first, axis=1, dtype=float)
+    totals = np.c_[totals, np.add.reduceat(totals, first_segment[:-1], axis=1)[:, changing]]
     length = np.r_[np.diff(segment_first, append=len(steps)), n_steps[changing]]
-    spans = _span_rows(network, steps, first, length)
+    spans = _span_rows(network, (totals / length).T.astype(np.float32, order="C"), length)
     tracks = spans[first_segment[:-1]]
     tracks[changing] = spans[len(segment_first) :]
     return NetworkOutput(steps[:, : layout.flag_columns.stop], spans[: len(segment_first)], tracks, starts)
 
-# %% ../../nbs/06_models/15_inference.ipynb #ff203d9c
+# %% ../../nbs/06_models/15_inference.ipynb #9fa25ffa
 WINDOW, MARGIN = int(PADDED_LENGTHS[-1]), 64
 CPU_BATCH_STEPS, GPU_BATCH_STEPS = 16_384, 262_144  # small batches stay in a CPU's cache, and large ones fill a GPU
 FEWEST_BATCH_WINDOWS = 32  # an LSTM needs a few dozen at once to keep the arithmetic busy
@@ -75,9 +77,9 @@ def _step_rows(
     layout, network = network.architecture, _placed(network, device)
     windows = cut_windows(np.diff(offsets), WINDOW, MARGIN)
     points, first_step = first_point[windows.track] + windows.begin, offsets[windows.track] + windows.begin
-    steps = np.empty((offsets[-1], network.head.out_features - network.n_baselines), dtype=np.float32)
+    columns = np.empty((network.head.out_features - network.n_baselines, offsets[-1]), dtype=np.float32)
 
-    def run(padded: int, batch: Ints) -> int:
+    def run(padded: int, batch: Ints) -> None:
         features, log_scale = step_features(
             layout.task, seen, points[batch], windows.length[batch], padded, layout.robust
         )
@@ -85,12 +87,12 @@ def _step_rows(
         if "D" in layout.estimates:
             rows[..., layout.quantile_columns("D")] += log_scale.float()[:, None, None]
         keep_from, keep_to = windows.keep_from[batch], windows.keep_to[batch]
-        _scatter(steps, rows.numpy(), first_step[batch], keep_from, keep_to)
-        return int((keep_to - keep_from).sum())
+        _scatter(columns, np.ascontiguousarray(rows.numpy().T), first_step[batch], keep_from, keep_to)
+        advance(int((keep_to - keep_from).sum()))
 
     batch_steps = CPU_BATCH_STEPS if device.type == "cpu" else GPU_BATCH_STEPS
-    _run_all(run, list(_batches(windows.length, batch_steps)), device, advance)
-    return steps
+    _run_all(run, list(_batches(windows.length, batch_steps)), device)
+    return columns.T
 
 
 def _batches(n_steps: Ints, batch_steps: int) -> Iterator[tuple[int, Ints]]:
@@ -102,60 +104,42 @@ def _batches(n_steps: Ints, batch_steps: int) -> Iterator[tuple[int, Ints]]:
             yield int(length), batch
 
 
-@njit(cache=True, nogil=True)
-def _scatter(out: Singles, rows: Singles, first_step: Ints, keep_from: Ints, keep_to: Ints) -> None:
-    for window in range(len(rows)):
-        for t in range(keep_from[window], keep_to[window]):
-            for column in range(rows.shape[2]):
-                out[first_step[window] + t, column] = rows[window, t, column]
+@kernel
+def _scatter(out: Singles, batch: Singles, first_step: Ints, keep_from: Ints, keep_to: Ints) -> None:
+    "Copy the kept steps of `batch[columns, T, windows]` to `out[columns, steps]`."
+    for column in range(len(out)):
+        for window in range(len(first_step)):
+            source, target = (
+                batch[column, keep_from[window] : keep_to[window], window],
+                out[column, first_step[window] + keep_from[window] :],
+            )
+            for t in range(len(source)):
+                target[t] = source[t]
 
-# %% ../../nbs/06_models/15_inference.ipynb #81a898ea
+# %% ../../nbs/06_models/15_inference.ipynb #0d477c91
 BATCH_SPANS = 8192
 
 
-def _span_rows(network: CompactNet, steps: Singles, first: Ints, length: Ints) -> Singles:
+def _span_rows(network: CompactNet, means: Singles, length: Ints) -> Singles:
     network = _placed(network, _CPU)
-    spans = np.empty((len(first), network.architecture.change_column), dtype=np.float32)
+    spans = np.empty((len(length), network.architecture.change_column), dtype=np.float32)
 
     def run(part: slice) -> None:
-        means = torch.from_numpy(_means(steps, first[part], length[part]))
-        spans[part] = network.probabilities(network.spans(means, torch.from_numpy(length[part]))).numpy()
+        rows = network.spans(torch.from_numpy(means[part]), torch.from_numpy(length[part]))
+        spans[part] = network.probabilities(rows).numpy()
 
-    _run_all(run, [(slice(i, i + BATCH_SPANS),) for i in range(0, len(first), BATCH_SPANS)], _CPU, lambda _: None)
+    _run_all(run, [(slice(i, i + BATCH_SPANS),) for i in range(0, len(length), BATCH_SPANS)], _CPU)
     return spans
 
-
-@njit(cache=True, nogil=True)
-def _means(rows: Singles, first: Ints, n_steps: Ints) -> Singles:
-    means, total = np.empty((len(first), rows.shape[1]), dtype=np.float32), np.empty(rows.shape[1])
-    for span in range(len(first)):
-        total[:] = 0
-        for t in range(first[span], first[span] + n_steps[span]):
-            for column in range(rows.shape[1]):
-                total[column] += rows[t, column]
-        for column in range(rows.shape[1]):
-            means[span, column] = total[column] / n_steps[span]
-    return means
-
-# %% ../../nbs/06_models/15_inference.ipynb #c73fbb46
+# %% ../../nbs/06_models/15_inference.ipynb #369ffe20
 def _placed(network: CompactNet, device: torch.device) -> CompactNet:
     return network if network.head.weight.device == device else deepcopy(network).to(device)
 
 
-def _run_all(work: Callable[..., Any], jobs: list[Any], device: torch.device, done: Callable[[Any], Any]) -> None:
-    def run(job: Any) -> Any:
+def _run_all(work: Callable[..., None], jobs: list[Any], device: torch.device) -> None:
+    def run(job: Any) -> None:
         with torch.inference_mode(), full_precision(device):
-            return work(*job)
+            work(*job)
 
-    threads = torch.get_num_threads()
-    if device.type != "cpu" or threads == 1 or len(jobs) == 1:
-        for job in jobs:
-            done(run(job))
-        return
-    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
-    try:
-        for amount in pool.map(run, jobs):
-            done(amount)
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(threads)
+    with torch_threads(device.type == "cpu" and len(jobs) > 1):
+        together(*(partial(run, job) for job in jobs))

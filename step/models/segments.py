@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['SHORTEST_SEGMENT', 'FAINT', 'THRESHOLDS', 'Thresholds', 'find_changes']
 
-# %% ../../nbs/06_models/12_segments.ipynb #134aefff
+# %% ../../nbs/06_models/12_segments.ipynb #285a9f89
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ..core.arrays import Flags, Floats, Ints, Singles
+from ..core.kernels import kernel
 
 # %% ../../nbs/06_models/12_segments.ipynb #9010ed92
 SHORTEST_SEGMENT = 2
@@ -36,8 +36,7 @@ THRESHOLDS = {
     ("anomalous", False): Thresholds(0.42, 0.42),
 }
 
-# %% ../../nbs/06_models/12_segments.ipynb #428b8bb9
-@njit(cache=True, nogil=True)
+# %% ../../nbs/06_models/12_segments.ipynb #a176146e
 def find_changes(
     p_change: Singles,
     offsets: Ints,  # track i has the steps `offsets[i]:offsets[i + 1]`
@@ -47,49 +46,63 @@ def find_changes(
     reach: int = 4,  # steps to each side of a peak
 ) -> Flags:
     "Which steps start a segment, each track's first among them."
-    starts = np.zeros(len(p_change), dtype=np.bool_)
-    least = min(threshold, first_threshold)
-    left, taken = p_change.copy(), np.zeros(2 * reach + 1)
-    for track in range(len(offsets) - 1):
-        first, stop = offsets[track], offsets[track + 1]
-        starts[first] = True
-        low, high = first + SHORTEST_SEGMENT, stop - SHORTEST_SEGMENT
-        if low > high or p_change[low : high + 1].sum() < least:
-            continue
-        peaks = low + np.flatnonzero(p_change[low : high + 1] > least / len(taken))
-        height = p_change[peaks] + (p_change[peaks - 1] + p_change[peaks + 1]) / 2
-        background = float(np.minimum(p_change[first:stop], FAINT).mean()) * len(taken)
-        clearest, clearest_place = 0.0, first
-        for peak in peaks[np.argsort(-height, kind="mergesort")]:
-            if left[peak] < p_change[peak] / 2:
-                continue
-            mass = _collect(taken, left, peak, low, high)
-            if mass < least:
-                continue
-            place = int(peak - reach + np.searchsorted(np.cumsum(taken), mass / 2))
-            clarity = mass - background * max(1 - mass, discount)
-            if clarity > clearest:
-                clearest, clearest_place = clarity, place
-            crowded = starts[place - SHORTEST_SEGMENT + 1 : place + SHORTEST_SEGMENT].any()
-            if mass - discount * background >= threshold and not crowded:
-                starts[place] = True
-                for used in np.flatnonzero(taken):
-                    left[peak - reach + used] -= taken[used]
-        if clearest < first_threshold:
-            starts[first + 1 : stop] = False
-        elif not starts[first + 1 : stop].any():
-            starts[clearest_place] = True
+    width, least = 2 * reach + 1, min(threshold, first_threshold)
+    peaks = np.flatnonzero(p_change > np.float64(least / width))
+    track = np.searchsorted(offsets, peaks, "right") - 1
+    inside = (peaks >= offsets[track] + SHORTEST_SEGMENT) & (peaks <= offsets[track + 1] - SHORTEST_SEGMENT)
+    peaks, track = peaks[inside], track[inside]
+    order = np.lexsort((-(p_change[peaks] + (p_change[peaks - 1] + p_change[peaks + 1]) / 2), track))
+    peaks = peaks[order]
+    background = width * np.add.reduceat(np.minimum(p_change, FAINT, dtype=float), offsets[:-1]) / np.diff(offsets)
+
+    starts, masses, places = np.zeros(len(p_change), bool), np.zeros(len(peaks)), np.zeros_like(peaks)
+    low, high = offsets[track] + SHORTEST_SEGMENT, offsets[track + 1] - SHORTEST_SEGMENT
+    needed, left = threshold + discount * background[track], p_change.astype(float)
+    _visit(peaks, low, high, left[peaks] / 2, needed, left, np.zeros(width), masses, places, starts)
+
+    clarity = np.where(masses < least, 0, masses - background[track] * np.maximum(1 - masses, discount))
+    split, first_peak = np.unique(track, return_index=True)
+    clearest = np.lexsort((-clarity, track))[first_peak]
+    is_clear = np.zeros(len(background), bool)
+    is_clear[split] = clarity[clearest] >= first_threshold
+    starts &= np.repeat(is_clear, np.diff(offsets))
+    still_whole = is_clear & ~np.logical_or.reduceat(starts, offsets[:-1])
+    starts[places[clearest[still_whole[split]]]] = starts[offsets[:-1]] = True
     return starts
 
-# %% ../../nbs/06_models/12_segments.ipynb #fb86fe0f
-@njit(cache=True)
-def _collect(taken: Floats, left: Singles, peak: int, low: int, high: int) -> float:
-    "Fill `taken` with what is `left` around `peak`, nearest first, up to one change's worth. Gives the total."
-    mass, reach = 0.0, len(taken) // 2
-    taken[:] = 0.0
-    for k in range(len(taken)):
-        shift = (k + 1) // 2 * (1 if k % 2 else -1)
-        if low <= peak + shift <= high:
-            taken[reach + shift] = min(left[peak + shift], 1 - mass)
+# %% ../../nbs/06_models/12_segments.ipynb #9a33ce72
+@kernel
+def _visit(
+    peaks: Ints,  # in the order of their visits
+    low: Ints,  # for each peak, the first and the last step that may start a segment in its track
+    high: Ints,
+    spent: Floats,  # a peak with less than this left is passed over
+    needed: Floats,  # what it must collect to be a change
+    left: Floats,  # the probability at each step that no change has taken
+    taken: Floats,  # scratch, with an entry for each step within reach
+    masses: Floats,  # filled with what each peak collects
+    places: Ints,  # and with its median
+    starts: Flags,  # filled with the changes
+) -> None:
+    reach = len(taken) // 2
+    for i in range(len(peaks)):
+        peak, mass = peaks[i], 0.0
+        if left[peak] < spent[i]:
+            continue
+        for k in range(len(taken)):
+            shift = (k + 1) // 2 if k % 2 else -k // 2
+            taken[reach + shift] = min(left[peak + shift], 1 - mass) if low[i] <= peak + shift <= high[i] else 0.0
             mass += taken[reach + shift]
-    return mass
+        median, below = 0, taken[0]
+        while below < mass / 2:
+            median += 1
+            below += taken[median]
+        place, crowded = peak - reach + median, False
+        masses[i], places[i] = mass, place
+        for near in range(place - SHORTEST_SEGMENT + 1, place + SHORTEST_SEGMENT):
+            crowded |= starts[near]
+        if mass >= needed[i] and not crowded:
+            starts[place] = True
+            for k in range(len(taken)):
+                if taken[k]:
+                    left[peak - reach + k] -= taken[k]

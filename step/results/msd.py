@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['msd_table']
 
-# %% ../../nbs/10_results/11_msd.ipynb #e7cf45f2
+# %% ../../nbs/10_results/11_msd.ipynb #5873f665
 from numbers import Integral
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
 from ..core.arrays import Floats, Ints
 from ..core.errors import InputError
+from ..core.kernels import kernel
 from ..tracks import Tracks
 
-# %% ../../nbs/10_results/11_msd.ipynb #b00a0ed1
+# %% ../../nbs/10_results/11_msd.ipynb #880eefb9
 def msd_table(tracks: Tracks, positions: Floats, max_lag: int = 20, per_track: bool = False) -> pd.DataFrame:
     "`lag`, `tau`, `msd` and `n_pairs` of `positions`: a row per lag and frame interval, or per lag and track."
     if not isinstance(max_lag, Integral) or max_lag < 1:
@@ -28,7 +28,8 @@ def msd_table(tracks: Tracks, positions: Floats, max_lag: int = 20, per_track: b
     n_lags = np.zeros(len(group_dt), np.int64)
     np.maximum.at(n_lags, group, np.minimum(tracks.frames[stops - 1] - tracks.frames[starts], max_lag))
     first_slots = np.cumsum(n_lags) - n_lags
-    squares, counts = _sum_pairs(positions, tracks.frames, starts, stops, first_slots[group], n_lags.sum(), max_lag)
+    squares, counts = np.zeros(n_lags.sum()), np.zeros(n_lags.sum(), np.int64)
+    _sum_pairs(squares, counts, positions, tracks.frames, starts, stops, first_slots[group], max_lag)
 
     slots = np.flatnonzero(counts)
     owner = np.searchsorted(first_slots, slots, side="right") - 1
@@ -39,13 +40,19 @@ def msd_table(tracks: Tracks, positions: Floats, max_lag: int = 20, per_track: b
         return tracks.table[["movie", "track"]].iloc[starts[owner]].reset_index(drop=True).join(table)
     return table
 
-# %% ../../nbs/10_results/11_msd.ipynb #735cb57d
-@njit(cache=True)
+# %% ../../nbs/10_results/11_msd.ipynb #23349f38
+@kernel
 def _sum_pairs(
-    positions: Floats, frames: Ints, starts: Ints, stops: Ints, first_slots: Ints, n_slots: int, max_lag: int
-) -> tuple[Floats, Ints]:
+    squares: Floats,
+    counts: Ints,
+    positions: Floats,
+    frames: Ints,
+    starts: Ints,
+    stops: Ints,
+    first_slots: Ints,
+    max_lag: int,
+) -> None:
     "Squared displacements and their count. Each track adds lag 1 to its first slot, lag 2 to the next, and so on."
-    squares, counts = np.zeros(n_slots), np.zeros(n_slots, np.int64)
     for track in range(len(starts)):
         for early in range(starts[track], stops[track]):
             for late in range(early + 1, stops[track]):
@@ -56,4 +63,3 @@ def _sum_pairs(
                 counts[slot] += 1
                 for axis in range(positions.shape[1]):
                     squares[slot] += (positions[late, axis] - positions[early, axis]) ** 2
-    return squares, counts

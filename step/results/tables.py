@@ -5,14 +5,16 @@
 # %% auto #0
 __all__ = ['FEWEST_POINTS_FOR_MOTION', 'ESTIMATORS', 'Layout', 'lay_out', 'observations', 'build_tables']
 
-# %% ../../nbs/10_results/06_tables.ipynb #5178bcf6
+# %% ../../nbs/10_results/06_tables.ipynb #3293e822
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Flags, Floats, Ints, ranks
+from ..core.threads import together
 from ..experiment.experiment import Experiment
 from ..models.features import Observations
 from .physics import measure_corrals, measure_runs
@@ -114,7 +116,7 @@ def _physics(experiment: Experiment, segments: Columns, first: Ints, last: Ints,
             columns[name][which] = values
     return columns | {name: columns[name] / dt for name in ("speed", "D_corral")}
 
-# %% ../../nbs/10_results/06_tables.ipynb #625d9445
+# %% ../../nbs/10_results/06_tables.ipynb #e2278e0f
 ESTIMATORS = ("network", "population")
 
 
@@ -138,8 +140,11 @@ def build_tables(
         movie = pd.Series(movies.repeat(repeats), dtype=object, copy=False)
         return pd.DataFrame({"movie": movie, "track": source.ids.repeat(repeats)} | columns, copy=False)
 
-    where = {"frame": source.frames.copy(), "t": source.frames * source.dt[source.movie_index].repeat(source.lengths)}
-    where |= {axis: source.positions[:, i].copy() for i, axis in enumerate(source.axes)}
+    def times() -> Floats:
+        return source.frames * source.dt[source.movie_index].repeat(source.lengths)
+
+    copies = together(source.frames.copy, times, *(along.copy for along in source.positions.T))
+    where = dict(zip(("frame", "t", *source.axes), copies, strict=True))
     return table(source.lengths, where | points), table(tracks["n_segments"], segments), table(1, tracks)
 
 
@@ -155,7 +160,7 @@ def _with_interpolated(layout: Layout, experiment: Experiment) -> Layout:
     segments = layout.segments | {"n_points": np.diff(ends, prepend=0)}
     return Layout(points, segments, layout.tracks | {"n_points": experiment.source.lengths})
 
-# %% ../../nbs/10_results/06_tables.ipynb #2a051deb
+# %% ../../nbs/10_results/06_tables.ipynb #3cac23c3
 def _joined(parts: Iterable[Layout], n_points: int) -> Layout:
     points: Columns = {}
     small, done = [], 0
@@ -164,8 +169,8 @@ def _joined(parts: Iterable[Layout], n_points: int) -> Layout:
         if size == n_points:
             return part
         points = points or {name: np.empty(n_points, values.dtype) for name, values in part.points.items()}
-        for name, values in part.points.items():
-            points[name][done : done + size] = values
+        rows = slice(done, done + size)
+        together(*(partial(np.copyto, points[name][rows], values) for name, values in part.points.items()))
         small.append((part.segments, part.tracks))
         done += size
     levels = zip(*small, strict=True)

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 
 import step
 from step.analysis import pipeline
+from step.core.progress import watch_progress
 from step.data import simulate, simulate_constant
 
 MODELS = ["general", "brownian", "anomalous"]
@@ -77,3 +80,40 @@ def test_chunks_and_threads_do_not_matter(monkeypatch):
         torch.set_num_threads(threads)
     for name in ("points", "segments", "tracks"):
         pd.testing.assert_frame_equal(getattr(pieces, name), getattr(whole, name), rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_any_number_of_threads_gives_the_same_bits(model, monkeypatch):
+    table = simulate("general", 150, np.resize([200, 200, 30], 150), seed=1).table(truth=False)
+    monkeypatch.setattr(pipeline, "CHUNK_POINTS", 12_000)
+    threads, found = torch.get_num_threads(), []
+    try:
+        for count in (1, 3):
+            torch.set_num_threads(count)
+            found.append(step.analyze(table, model=model, progress=False))
+    finally:
+        torch.set_num_threads(threads)
+    for name in ("points", "segments", "tracks", "camera"):
+        pd.testing.assert_frame_equal(*(getattr(result, name) for result in found), check_exact=True)
+
+
+def test_threads_report_all_progress_and_stop_when_told(monkeypatch):
+    table = simulate("general", 40, np.arange(40) * 5 + 2, seed=1).table(truth=False)
+    monkeypatch.setattr(pipeline, "CHUNK_POINTS", 500)
+    threads, running, shares = torch.get_num_threads(), threading.active_count(), []
+
+    def interrupt(_, share):
+        if share > 0.3:
+            raise KeyboardInterrupt
+
+    try:
+        torch.set_num_threads(3)
+        with watch_progress(lambda _, share: shares.append(share)):
+            analyze(table)
+        with watch_progress(interrupt), pytest.raises(KeyboardInterrupt):
+            analyze(table)
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(threads)
+    assert shares == sorted(shares) and shares[-1] == 1
+    assert threading.active_count() <= running + 1  # tqdm may start its monitor

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import step
-from step.experiment import handle_drift
+from step.experiment.drift import handle_drift, shared_motion_notes
 from step.results.msd import msd_table
 
 TIME = np.arange(300)[:, None]
@@ -20,7 +20,7 @@ def exponent(tracks, positions):
 
 
 def is_reported(source):
-    return bool(handle_drift(step.read_tracks(source), False)[2])
+    return bool(shared_motion_notes(step.read_tracks(source)))
 
 
 @pytest.mark.parametrize("dim", [1, 2, 3])
@@ -45,7 +45,7 @@ def test_creep_swing_and_vibration_are_reported():
 
 def test_the_note_names_the_movie():
     tracks = step.read_tracks({"still": walks(20), "moving": walks(20) + STAGES["creep"]})
-    [note] = handle_drift(tracks, False)[2]
+    [note] = shared_motion_notes(tracks)
     assert "'moving'" in note and "'still'" not in note
 
 
