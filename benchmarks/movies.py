@@ -1,6 +1,6 @@
 """Spots, links, errors, states, speed and memory of `find_tracks`. The part "speed" needs trackpy.
 
-python -m benchmarks.movies [--quick] [scenes] [limits] [states] [speed] [memory]
+python -m benchmarks.movies [--quick] [scenes] [limits] [dim] [flaws] [states] [speed] [memory]
 """
 
 import argparse
@@ -14,10 +14,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import tifffile
+from scipy.ndimage import gaussian_filter
+from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
 import step
 from step.movies import Microscope, Scene, score_tracks, simulate_movie
+from step.movies.scoring import match_spots
 
 FOLDER = Path(__file__).parents[2] / "shared" / "reference"
 find_tracks = partial(step.find_tracks, progress=False)
@@ -62,10 +65,86 @@ def limits(quick):
     for camera, microscope in (("sCMOS", Microscope()), ("EMCCD", Microscope(emccd=True, gain=30))):
         counts = [
             find_tracks(simulate_movie(Scene(0, background=level), microscope, (200, 128, 128), seed)[0]).n_points
-            for seed, level in enumerate([10] if quick else [0.3, 3, 10, 30, 100])
+            for seed, level in enumerate([10] if quick else [0.3, 3, 10, 30, 100, 300, 1000])
         ]
         rows[f"most spots in empty frames, {camera}"] = max(counts)
     return pd.Series(rows)
+
+
+def dim(quick):
+    """The error in the dim scene, beside the least that a spot's own frame allows.
+
+    The ideal fit is told the camera, the width, the background, each molecule's photons and all the other molecules.
+    It takes the posterior mean of the position, which has the least squared error.
+    """
+    truth, movie = pd.read_csv(FOLDER / "filmed" / "dim_truth.csv.gz"), tifffile.imread(FOLDER / "filmed" / "dim.tif")
+    found = find_tracks(movie).table
+    match = match_spots(found, truth)
+    offset, gain, read_variance, width = 100, 2, 2.25, 1.35  # These fit the movie best, given its truth.
+    photons, grid = (movie - float(offset)) / gain + read_variance, np.mgrid[: movie.shape[1], : movie.shape[2]]
+
+    def bell(x, y, pixels):
+        return np.exp(-((pixels[1] - x) ** 2 + (pixels[0] - y) ** 2) / (2 * width**2)) / (2 * np.pi * width**2)
+
+    light = np.zeros(movie.shape)
+    for spot in truth.itertuples():
+        light[spot.frame] += spot.photons * bell(spot.x, spot.y, grid)
+    light += gaussian_filter((photons - light).mean(axis=0), 2)
+    shifts, rows = np.mgrid[-3:3.01:0.15, -3:3.01:0.15].reshape(2, -1), []
+    for spot, hit in zip(truth.iloc[match[match >= 0]].itertuples(), found[match >= 0].itertuples(), strict=True):
+        near = np.abs(grid - np.array([spot.y, spot.x])[:, None, None]).max(axis=0) < 7
+        pixels, (xs, ys) = grid[:, near], shifts + np.array([[hit.x], [hit.y]])
+        own = spot.photons * bell(spot.x, spot.y, pixels)
+        means = light[spot.frame][near] - own + spot.photons * bell(xs[:, None], ys[:, None], pixels)
+        posterior = softmax(np.log(means) @ photons[spot.frame][near] - means.sum(axis=1))
+        rows.append(
+            {
+                "STEP": ((hit.x - spot.x) ** 2 + (hit.y - spot.y) ** 2) / 2,
+                "ideal fit": ((posterior @ xs - spot.x) ** 2 + (posterior @ ys - spot.y) ** 2) / 2,
+                "Cramér–Rao bound": 1 / ((own * (pixels[1] - spot.x) / width**2) ** 2 / light[spot.frame][near]).sum(),
+            }
+        )
+    return pd.DataFrame(rows).mean() ** 0.5
+
+
+def _texture(rng, size):
+    waves = gaussian_filter(rng.normal(size=(96, 96)), size)
+    return waves / waves.std()
+
+
+def _lit(movie, photons, rng):
+    return movie + 2 * rng.poisson(photons, movie.shape)
+
+
+RADIUS = np.hypot(*(np.mgrid[:96, :96] - 48))
+FLAWS = {
+    "none": lambda movie, rng: movie,
+    "hot pixels": lambda movie, rng: np.where(rng.random((96, 96)) < 0.003, 60_000, movie),
+    "warm pixels": lambda movie, rng: movie + (rng.random((96, 96)) < 0.007) * rng.exponential(80, (96, 96)),
+    "a dead column": lambda movie, rng: movie * (np.arange(96) != 40),
+    "padding that moves": lambda movie, rng: movie * (np.arange(96) >= np.arange(len(movie))[:, None, None] // 20),
+    "masked corners": lambda movie, rng: np.where(RADIUS > 58, np.nan, movie),
+    "saturated": lambda movie, rng: movie.clip(max=220),
+    "smoothed": lambda movie, rng: gaussian_filter(movie.astype(float), (0, 0.8, 0.8)),
+    "the edge of a cell": lambda movie, rng: _lit(movie, gaussian_filter(60.0 * (RADIUS < 30), 1.5), rng),
+    "filaments": lambda movie, rng: _lit(movie, gaussian_filter(100.0 * (abs(_texture(rng, 8)) < 0.1), 1.2), rng),
+    "faint filaments": lambda movie, rng: _lit(movie, gaussian_filter(40.0 * (abs(_texture(rng, 6)) < 0.1), 1.2), rng),
+    "organelles": lambda movie, rng: _lit(movie, 40 * np.exp(0.4 * _texture(rng, 3)), rng),
+    "grain of a spot's size": lambda movie, rng: _lit(movie, 40 * np.exp(0.3 * _texture(rng, 1.5)), rng),
+}
+
+
+def flawed_scores(flaw, seed):
+    """The scores of a plain movie with one flaw."""
+    movie, truth = simulate_movie(Scene(photons=600), shape=(60, 96, 96), seed=seed)
+    return score_tracks(find_tracks(FLAWS[flaw](movie, np.random.default_rng(seed))).table, truth)
+
+
+def flaws(quick):
+    """The mean of several movies with each flaw. Molecules that a flaw hides count as missed."""
+    seeds = range(10, 11 if quick else 15)
+    means = {flaw: pd.DataFrame([flawed_scores(flaw, seed) for seed in seeds]).mean() for flaw in FLAWS}
+    return pd.DataFrame(means).T[["spots", "links", "error", "stated_error"]]
 
 
 def states(quick):
@@ -76,16 +155,18 @@ def states(quick):
     microscope = Microscope(exposure=1 / 3, emccd=True, gain=15)
     movies = {
         f"seed {seed}": simulate_movie(scene, microscope, (300 if quick else 1500, 96, 96), seed)
-        for seed in range(1 if quick else 3)
+        for seed in range(1 if quick else 8)
     }
     outside = FOLDER / "filmed" / "nucleus"
     movies["outside, 300 frames"] = f"{outside}.tif", pd.read_csv(f"{outside}_truth.csv.gz")
     for name, (movie, truth) in movies.items():
-        table = step.fit_states(find_tracks(movie, dt=dt, pixel_size=pixel_size), progress=False).table
+        tracks = find_tracks(movie, dt=dt, pixel_size=pixel_size)
+        table, exposure = step.fit_states(tracks, progress=False).table, tracks.tracking[tracks.movies[0]]["exposure"]
         steps = truth.query("state == 1").groupby("track")[["frame", "x", "y"]].diff().query("frame == 1")[["x", "y"]]
         # Walls and chance move the true steps' D off 2.5. Blur takes a third of the exposure's share from it.
         true = (steps**2).mean(axis=None) * pixel_size**2 / (2 * dt * (1 - microscope.exposure / 3))
         rows[name] = {"states": len(table), **table.iloc[-1][["D", "D_low", "D_high"]], "D of the true steps": true}
+        rows[name]["exposure"] = (exposure or np.nan) / dt
     return pd.DataFrame(rows).T
 
 
@@ -134,9 +215,9 @@ def memory(quick):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scenes, limits, states, speed, memory)}
+    parts = {part.__name__: part for part in (scenes, limits, dim, flaws, states, speed, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["scenes", "limits", "states"])
+    parser.add_argument("parts", nargs="*", default=["scenes", "limits", "dim", "flaws", "states"])
     parser.add_argument("--quick", action="store_true")
     arguments = parser.parse_args()
     with threadpool_limits(1):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Recipe', 'run_job']
 
-# %% ../../nbs/13_batch/30_jobs.ipynb #bacf8dcc
+# %% ../../nbs/13_batch/30_jobs.ipynb #2427af00
 import hashlib
 import json
 import threading
@@ -22,12 +22,12 @@ from ..results.locks import hold_folder
 from ..results.outputs import checksum, own_files, read_summary
 from ..results.summary import plain, versions
 from ..tracks import read_tracks
-from ..tracks.readers.images import image_files
+from ..tracks.readers.images import image_files, movie_files
 
 if TYPE_CHECKING:
     from step.results.result import Result
 
-# %% ../../nbs/13_batch/30_jobs.ipynb #938fef5b
+# %% ../../nbs/13_batch/30_jobs.ipynb #51c366db
 _READING = ("dt", "pixel_size", "columns", "override", "channel", "dark")
 
 
@@ -62,7 +62,7 @@ class Recipe:
         "A digest of the file's content, the settings, the weights and the version of STEP."
         model = str(self.options.get("model", "general"))
         weights = [Path(str(files("step") / "weights" / f"{model}.safetensors")), Path(model)]
-        frames = image_files(file) if file.is_dir() else []
+        frames = image_files(file) if file.is_dir() else [part for part in movie_files(file) if part != file]
         contents = [checksum(path) for path in (file, *frames, *weights) if path.is_file()]
         made = plain({"movie": movie, "files": contents, "step": versions()["step"], **asdict(self)})
         return hashlib.sha256(json.dumps(made, sort_keys=True).encode()).hexdigest()

@@ -108,7 +108,7 @@ def _classes(source: Ints, target: Ints, densities: Singles, shares: Singles, n_
             ] / total + SWITCHING * shares[c]
     return belief
 
-# %% ../../nbs/17_movies/10_linking.ipynb #49e66d14
+# %% ../../nbs/17_movies/10_linking.ipynb #df652a8d
 FAINT_SHARE = 0.1  # of true spots, per unit of score
 NOISE_PEAKS = 0.1  # Rice's factor of (2π)^(-3/2) / 2 for spots of unit width, and three times that as widths are fitted
 TRIMMINGS = 3  # faint spots that may be cut from each end of a track
@@ -135,6 +135,8 @@ def real_tracks(points: Points, links: Links, motion: Motion) -> tuple[Ints, Fla
         source = np.flatnonzero(successor >= 0)
         target, weight = successor[source], links.log_weight[source]
         is_first = np.bincount(target, minlength=len(successor))[source] == 0
+        # Across a long gap there are too many places and frames in which to meet noise, whose tails are heavy.
+        weight = np.where(points.frames[target] - points.frames[source] > 2, np.minimum(weight, 0), weight)
         is_loose = (is_first & (weight < log_odds[source])) | ((successor[target] < 0) & (weight < log_odds[target]))
         successor[source[is_loose]] = -1
     is_linked, track = successor >= 0, np.arange(len(successor))

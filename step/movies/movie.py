@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['LARGEST_FRAME', 'Movie', 'stacked_movie']
 
-# %% ../../nbs/17_movies/11_movie.ipynb #88877a2e
+# %% ../../nbs/17_movies/11_movie.ipynb #9fee5bd4
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,7 @@ from ..core.arrays import Singles
 from ..core.errors import InputError
 from ..tracks.readers.images import SMALLEST_FRAME
 
-# %% ../../nbs/17_movies/11_movie.ipynb #bcb792c3
+# %% ../../nbs/17_movies/11_movie.ipynb #de138bcb
 LARGEST_FRAME = 2**26  # pixels: a camera of 8,192 × 8,192
 
 
@@ -43,7 +43,7 @@ class Movie:
                 f"at least {SMALLEST_FRAME} pixels a side and at most {LARGEST_FRAME:,} in a frame."
             )
 
-    def read(self, frames: range) -> Singles:
+    def read(self, frames: Sequence[int]) -> Singles:
         "These frames as floats. Pixels that are not finite get their frame's median."
         out = np.empty((len(frames), *self.shape[1:]), np.float32)
         for row, index in zip(out, frames, strict=True):

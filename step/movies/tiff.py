@@ -5,11 +5,13 @@
 # %% auto #0
 __all__ = ['tiff_movie', 'tiff_calibration']
 
-# %% ../../nbs/17_movies/12_tiff.ipynb #526575d4
+# %% ../../nbs/17_movies/12_tiff.ipynb #5d9b6e69
 import math
 import re
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,14 +20,16 @@ from numpy.typing import NDArray
 
 from ..core.errors import InputError
 from .movie import Movie, stacked_movie
+from ..tracks.readers.images import ome_images
 from ..tracks.units import microns_per, seconds_per
 
-# %% ../../nbs/17_movies/12_tiff.ipynb #21bd1030
+# %% ../../nbs/17_movies/12_tiff.ipynb #7f8202a5
 def tiff_movie(file: tifffile.TiffFile, origin: str, channel: int | None) -> Movie:
     "The movie in an open TIFF file."
-    series: Any = file.series[0]
+    own, image = _own_series(file, origin)
+    series: Any = own[0]
     first, pages = series.keyframe, series
-    alike = [other for other in file.series if other.keyframe.shape == first.shape]
+    alike = [other for other in own if other.keyframe.shape == first.shape]
     # Axes without a name are all called Q.
     names = [axis if series.axes.count(axis) == 1 else str(i) for i, axis in enumerate(series.axes)]
     sizes = dict(zip(names, series.shape, strict=True))
@@ -40,13 +44,40 @@ def tiff_movie(file: tifffile.TiffFile, origin: str, channel: int | None) -> Mov
 
     def read_plane(index: int) -> NDArray[Any]:
         if start is None:
-            return np.asarray(pages[index].asarray(maxworkers=1))
+            page = pages[index]
+            with _opened(page.parent.filehandle):
+                return np.asarray(page.asarray(maxworkers=1))
         # ImageJ lists only the first frame of a large file. The others follow it.
         file.filehandle.seek(start + index * first.nbytes)
         return np.asarray(file.filehandle.read_array(file.byteorder + first.dtype.char, first.size))
 
     plane_axes = "".join(axis for axis in sizes if axis in first.axes)
-    return stacked_movie(origin, sizes, plane_axes, read_plane, channel, **tiff_calibration(file))
+    return stacked_movie(origin, sizes, plane_axes, read_plane, channel, **tiff_calibration(file, image))
+
+
+@contextmanager
+def _opened(handle: tifffile.FileHandle) -> Iterator[None]:
+    "tifffile leaves the other files of a movie closed."
+    was_closed = handle.closed
+    handle.open()
+    try:
+        yield
+    finally:
+        if was_closed:
+            handle.close()
+
+
+def _own_series(file: tifffile.TiffFile, origin: str) -> tuple[list[Any], int]:
+    "The series in this file, and the first one's index. An OME-XML also lists other stage positions' files."
+    images = ome_images(file.ome_metadata or "")
+    own = [i for i, names in enumerate(images) if file.filename in names]
+    if missing := [name for i in own for name in images[i] if not Path(file.filehandle.dirname, name).exists()]:
+        raise InputError(
+            f"{origin} is one part of a movie whose file {missing[0]} is missing. Put it in the same folder."
+        )
+    if own and len(images) == len(file.series):
+        return [file.series[i] for i in own], own[0]
+    return list(file.series), 0
 
 # %% ../../nbs/17_movies/12_tiff.ipynb #e90001c6
 def _refuse_truncated(file: Any, origin: str, pages: Any, n_planes: int) -> None:
@@ -69,12 +100,12 @@ def _refuse_truncated(file: Any, origin: str, pages: Any, n_planes: int) -> None
             f"{origin} is truncated or damaged: it claims more frames than it holds. Copy or export it again."
         )
 
-# %% ../../nbs/17_movies/12_tiff.ipynb #82b8de14
-def tiff_calibration(file: tifffile.TiffFile) -> dict[str, Any]:
+# %% ../../nbs/17_movies/12_tiff.ipynb #c34f3a72
+def tiff_calibration(file: tifffile.TiffFile, image: int = 0) -> dict[str, Any]:
     "The `dt`, `pixel_size` and `exposure` that a file states, or None for each."
     if file.is_ome:
-        image = _listed(tifffile.xml2dict(file.ome_metadata or "")["OME"].get("Image", {}))[0]
-        return _from_ome(image.get("Pixels", {}))
+        images = _listed(tifffile.xml2dict(file.ome_metadata or "")["OME"].get("Image", {}))
+        return _from_ome(images[image].get("Pixels", {}))
     imagej, tags = file.imagej_metadata or {}, file.pages.first.tags
     unit, info = microns_per(str(imagej.get("unit", ""))), str(imagej.get("Info", ""))
     resolutions = [tags.valueof(name, (0, 1)) for name in ("XResolution", "YResolution")]

@@ -15,6 +15,7 @@ import step
 from step.cli import main
 from step.experiment.search_radius import movie_radius
 from step.movies import Scene, open_movie, simulate_movie, stated_calibration
+from step.tracks.readers.sources import list_movies
 
 FRAMES = np.random.default_rng(0).integers(0, 255, (6, 18, 20)).astype(np.uint16)
 IMAGEJ = {"imagej": True, "resolution": (10, 10), "metadata": {"axes": "TYX", "unit": "um", "finterval": 0.02}}
@@ -169,6 +170,36 @@ def test_folders(tmp_path):
         step.find_tracks(folder)
     step.find_tracks(movie).table.drop(columns="movie").to_csv(folder / "tracks.csv", index=False)
     assert step.read_tracks(folder).movies == ["tracks"]
+
+
+def write_ome_set(folder, images):
+    """`images` are the stage positions, each a dict of file names and their frames."""
+    xml = ""
+    for index, parts in enumerate(images):
+        starts = np.cumsum([0, *map(len, parts.values())])
+        xml += f'<Image ID="Image:{index}"><Pixels ID="Pixels:{index}" DimensionOrder="XYCZT" Type="uint16" SizeX="20" '
+        xml += f'SizeY="18" SizeZ="1" SizeC="1" SizeT="{starts[-1]}" TimeIncrement="0.0{index + 2}">'
+        for start, (name, frames) in zip(starts, parts.items(), strict=False):
+            xml += f'<TiffData FirstT="{start}" IFD="0" PlaneCount="{len(frames)}">'
+            xml += f'<UUID FileName="{name}">urn:uuid:{name}</UUID></TiffData>'
+        xml += "</Pixels></Image>"
+    for name, frames in (item for parts in images for item in parts.items()):
+        root = f'<OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="urn:uuid:{name}">{xml}</OME>'
+        tifffile.imwrite(folder / name, frames, description=root, metadata=None, photometric="minisblack")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_movie_in_several_ome_files_is_read_once_and_whole(tmp_path):
+    first = {"a.ome.tif": FRAMES[:3], "a_1.ome.tif": FRAMES[3:5], "a_2.ome.tif": FRAMES[5:]}
+    write_ome_set(tmp_path, [first, {"b.ome.tif": FRAMES[:1:-1]}])
+    for source in (tmp_path, sorted(tmp_path.iterdir())):
+        assert list(list_movies(source)) == ["a.ome", "b.ome"]
+    for name in first:
+        assert np.array_equal(frames_of(name), FRAMES)
+    assert np.array_equal(frames_of("b.ome.tif"), FRAMES[:1:-1]) and stated_calibration("b.ome.tif")[0] == 0.03
+    (tmp_path / "a_1.ome.tif").unlink()
+    with pytest.raises(step.InputError, match="a_1.ome.tif"):
+        frames_of("a.ome.tif")
 
 
 def test_step_track_writes_a_table_that_keeps_its_units():

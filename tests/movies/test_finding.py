@@ -5,8 +5,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
+from scipy.ndimage import gaussian_filter
 
 import step
+from benchmarks.movies import FLAWS, flawed_scores
 from step.movies import Microscope, Scene, score_tracks, simulate_movie
 from step.movies.scoring import match_spots
 
@@ -98,6 +101,58 @@ def test_the_unit_and_sign_of_the_counts_do_not_matter(change):
     assert scores["links"] > 0.99 and scores["error"] < 0.01
 
 
+@pytest.mark.parametrize("flaw", [flaw for flaw in FLAWS if flaw != "grain of a spot's size"])
+def test_flaws_of_the_camera_and_the_sample_are_no_spots(flaw):
+    scores = flawed_scores(flaw, seed=0)
+    assert scores["spots"] > 0.9 and scores["links"] > 0.88
+
+
+def test_molecules_that_never_move_are_not_taken_for_texture():
+    scene = Scene(n_molecules=40, D=(0,), photons=3000, lifetime=1e4, background=50, texture_size=5)
+    movie, truth = simulate_movie(scene, shape=SHAPE)
+    assert score_tracks(step.find_tracks(movie).table, truth)["spots"] > 0.9
+
+
+def test_wide_beads_that_lie_still_on_a_bright_ground():
+    scene = Scene(D=(0,), photons=1500, lifetime=1e4, background=50)
+    movie, truth = simulate_movie(scene, Microscope(width=2.5), (20, 160, 160), seed=4)
+    assert score_tracks(step.find_tracks(movie).table, truth)["spots"] > 0.9
+
+
+@pytest.mark.parametrize(("background", "seed"), [(100, 35), (300, 34), (1000, 36)])
+def test_a_bright_uneven_ground_alone_gives_next_to_nothing(background, seed):
+    movie, _ = simulate_movie(Scene(n_molecules=0, background=background), shape=(100, 128, 128), seed=seed)
+    assert step.find_tracks(movie).n_points <= 5
+
+
+def test_wide_spots_in_a_crowd_and_astigmatic_spots():
+    movie, truth = simulate_movie(Scene(n_molecules=40, photons=3000), Microscope(width=2.5), (30, 120, 120))
+    assert score_tracks(step.find_tracks(movie).table, truth)["spots"] > 0.93
+    movie, truth = simulate_movie(Scene(photons=3000), Microscope(width=1.1), SHAPE)
+    assert score_tracks(step.find_tracks(gaussian_filter(movie, (0, 0, 1))).table, truth)["spots"] > 0.9
+
+
+def test_spots_far_out_of_focus_state_their_errors():
+    scene = Scene(n_molecules=10, D=(0.01, 1.5), photons=350, background=5, depth=4)
+    movie, truth = simulate_movie(scene, Microscope(exposure=0.3, emccd=True, gain=15), (200, 96, 96))
+    scores = score_tracks(step.find_tracks(movie).table, truth, reach=4)
+    assert 0.8 < scores["stated_error"] / scores["error"] < 1.25
+
+
+@pytest.mark.parametrize("share", [0, 0.4, 1])
+def test_the_blur_shows_the_exposure(share):
+    movie, _ = simulate_movie(Scene(D=(1,), photons=1500), Microscope(exposure=share), (150, 96, 96))
+    tracks = step.find_tracks(movie, dt=0.02)
+    assert tracks.tracking["movie"]["exposure"] == pytest.approx(0.02 * share, abs=0.02 * 0.12)
+    assert "blur shows an exposure" in repr(tracks) and "stretch" not in tracks.table
+
+
+def test_no_exposure_is_claimed_for_still_molecules_or_transport():
+    still, _ = simulate_movie(Scene(D=(0,), photons=1500), shape=(100, 64, 64))
+    drifting = np.stack([np.roll(frame, t, axis=1) for t, frame in enumerate(still)])
+    assert [step.find_tracks(movie).tracking["movie"]["exposure"] for movie in (still, drifting)] == [None, None]
+
+
 def test_a_crowd_is_reported_with_its_share_of_wrong_links():
     movie, truth = simulate_movie(Scene(n_molecules=120, D=(2,), photons=1000), Microscope(1, exposure=0.1), SHAPE)
     tracks = step.find_tracks(movie)
@@ -128,5 +183,7 @@ def test_real_beads_and_dark_frames(reference):
     steps = beads.groupby("track")[["frame", "x", "y"]].diff().query("frame == 1")[["x", "y"]]
     steps -= steps.groupby(beads["frame"]).transform("mean")
     assert 0.25 < (steps**2).to_numpy().mean() * 24 / 2 < 0.48
+    filmed = step.find_tracks(tifffile.imread(reference / "movies" / "freetrace_sample0.tiff"))
+    assert filmed.tracking["movie"]["exposure"] == pytest.approx(0.01 / 0.0117467, abs=0.1)  # as its camera recorded
     cell = step.find_tracks(reference / "movies" / "pystachio_mig1.tif").table
     assert cell["frame"].min() > 25 and len(cell) > 100

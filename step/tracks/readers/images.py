@@ -4,15 +4,16 @@
 
 # %% auto #0
 __all__ = ['TIFF_SUFFIXES', 'IMAGE_SUFFIXES', 'SMALLEST_FRAME', 'is_raw_movie', 'raw_movies', 'without_numbers', 'image_files',
-           'is_stack']
+           'is_stack', 'ome_images', 'movie_files', 'each_movie_once']
 
-# %% ../../../nbs/03_readers/25_images.ipynb #a2151681
+# %% ../../../nbs/03_readers/25_images.ipynb #0d370d4b
+import html
 import os
 import re
 from pathlib import Path
 from typing import Any
 
-# %% ../../../nbs/03_readers/25_images.ipynb #aea07081
+# %% ../../../nbs/03_readers/25_images.ipynb #5df4db40
 TIFF_SUFFIXES = {".tif", ".tiff", ".btf", ".tf8"}
 IMAGE_SUFFIXES = TIFF_SUFFIXES | {".nd2", ".png", ".jpg", ".jpeg", ".bmp"}
 SMALLEST_FRAME = 16  # pixels along a side, which no array of tracks has as its number of axes
@@ -30,7 +31,8 @@ def raw_movies(folder: Path) -> list[Path]:
     "The stacks in a folder, and the folder itself for its single images. Beside stacks, those must be a series."
     images = image_files(folder)
     stacks = [path for path in images if is_stack(path)]
-    singles = set(images) - set(stacks)
+    singles = set(images) - set(stacks) - {part for stack in stacks for part in movie_files(stack)}
+    stacks = each_movie_once(stacks)
     is_series = len(singles) > 1 and len(set(map(without_numbers, singles))) == 1
     return [*stacks, folder] if is_series or (singles and not stacks) else stacks
 
@@ -57,3 +59,32 @@ def is_stack(path: Path) -> bool:
             return len(file.pages) > 1 or (file.imagej_metadata or {}).get("images", 1) > 1
     except Exception:  # Parsers raise errors of many kinds.
         return True
+
+# %% ../../../nbs/03_readers/25_images.ipynb #c9039b26
+def ome_images(xml: str) -> list[list[str]]:
+    "For each image of an OME-XML, the names of the files that hold its planes."
+    images = re.split(r"<(?:\w+:)?Image\b", xml)[1:]
+    return [list(dict.fromkeys(map(html.unescape, re.findall(r'FileName="([^"]+)"', image)))) for image in images]
+
+
+def movie_files(path: Path) -> list[Path]:
+    "The files that are read for the movie in this one, from its first frame on."
+    if path.suffix.lower() not in TIFF_SUFFIXES:
+        return [path]
+    import tifffile
+
+    try:
+        with tifffile.TiffFile(path) as file:
+            images = ome_images(file.ome_metadata or "")
+    except Exception:  # The reader will say what is wrong with it.
+        return [path]
+    return [path.parent / name for name in next((names for names in images if path.name in names), [path.name])]
+
+
+def each_movie_once(files: list[Path]) -> list[Path]:
+    "The files, less those that an earlier part of the same movie stands for."
+    given, later = set(files), set[Path]()
+    for file in files:
+        if file not in later:
+            later.update([part for part in movie_files(file) if part in given][1:])
+    return [file for file in files if file not in later]

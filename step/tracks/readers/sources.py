@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['PathLike', 'list_movies']
 
-# %% ../../../nbs/03_readers/23_sources.ipynb #2e5d93f2
+# %% ../../../nbs/03_readers/23_sources.ipynb #5a8256e5
 import os
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from ...core.errors import InputError
-from .images import raw_movies
+from .images import each_movie_once, raw_movies
 
 PathLike = str | os.PathLike[str]
 
-# %% ../../../nbs/03_readers/23_sources.ipynb #e0a8e92e
+# %% ../../../nbs/03_readers/23_sources.ipynb #7cbe0b90
 def list_movies(source: PathLike | Iterable[PathLike]) -> dict[str, Path]:
     "The files of a source by movie name, in the order given, without reading them."
     paths = [source] if isinstance(source, str | os.PathLike) else list(source)
@@ -28,6 +28,7 @@ def list_movies(source: PathLike | Iterable[PathLike]) -> dict[str, Path]:
         raise InputError(f"Cannot open the source: {error}") from error
     if repeated := [file for file, count in Counter(file.resolve() for file in files).items() if count > 1]:
         raise InputError(f"{repeated[0]} is given twice, and would count twice. Give each file once.")
+    files = each_movie_once(files)
     full = [file.parent.resolve() / file.name for file in files]
     siblings = Counter((file.parent, _without_packing(file).stem.casefold()) for file in full)
     options = [_possible_names(file, siblings) for file in full]
