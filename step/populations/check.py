@@ -5,45 +5,56 @@
 # %% auto #0
 __all__ = ['LAGS', 'replay', 'check_fit']
 
-# %% ../../nbs/12_populations/17_check.ipynb #c8416c2f
+# %% ../../nbs/12_populations/17_check.ipynb #fabd3766
 import numpy as np
 import pandas as pd
 from numba import njit
 
-from ..core.arrays import Floats, Ints, ages
-from .chain import Graph, build_graph
+from ..core.arrays import Flags, Floats, Ints, ages
+from .chain import stray_column, switch_column
 from .design import MEMORY
+from .lengths import chances_ahead, moves, weight_ends
 from .likelihood import Model
 from .parameters import flaw_factors, split, state_predictors
 
-# %% ../../nbs/12_populations/17_check.ipynb #c79bd64b
+# %% ../../nbs/12_populations/17_check.ipynb #24979a0a
 @njit(cache=True)
-def _draw_densities(
-    graph: Graph, offsets: Ints, memory: Ints, kind: Ints, weights: Floats, chances: Floats, uniform: Floats
-) -> Ints:
-    "A path through the chain for each track, given its length."
-    leaving, target, weight, density, state = graph
-    share = chances[density[-1]]
-    ahead, drawn = np.zeros((np.diff(offsets).max() + 1, len(state))), np.empty(len(kind), np.int64)
+def _draw_moves(K: int, offsets: Ints, kind: Ints, weights: Floats, uniform: Floats) -> Ints:
+    "The column of the weights that each step takes, given its track's length."
+    move, ahead = moves(K, weights), np.empty((np.diff(offsets).max() + 1, K + 1))
+    drawn, ladder = np.empty(len(kind), np.int64), np.zeros(weights.shape[1] + 1)
     for track in range(len(offsets) - 1):
-        start, n, node = offsets[track], offsets[track + 1] - offsets[track], 0
-        ahead[n] = weights[-1][state]
-        for age in range(n - 1, -1, -1):
-            for source in range(len(state)):
-                ahead[age, source] = 0
-                for arc in range(leaving[source], leaving[source + 1]):
-                    ahead[age, source] += (
-                        weights[kind[start + age], weight[arc]]
-                        * share[arc]
-                        * ahead[age + 1, target[arc]]
-                        / ahead[age + 1].max()
-                    )
-        for age in range(n):
-            arcs = slice(leaving[node], leaving[node + 1])
-            ladder = np.cumsum(weights[kind[start + age]][weight[arcs]] * share[arcs] * ahead[age + 1][target[arcs]])
-            arc = leaving[node] + np.searchsorted(ladder[:-1], uniform[start + age] * ladder[-1])
-            node, drawn[start + age] = target[arc], density[memory[start + age], arc]
+        start, stop, state = offsets[track], offsets[track + 1], K
+        chances_ahead(move, weights[-1], kind[start:stop], ahead)
+        for t in range(start, stop):
+            for column in range(weights.shape[1]):
+                j, k = weight_ends(K, column)
+                ladder[column + 1] = ladder[column] + (j == state) * weights[kind[t], column] * ahead[t - start + 1, k]
+            drawn[t] = np.searchsorted(ladder[1:-1], uniform[t] * ladder[-1])
+            state = weight_ends(K, drawn[t])[1]
     return drawn
+
+
+@njit(cache=True)
+def _densities_along(K: int, columns: Ints, memory: Ints, strays: Flags) -> Ints:
+    "The density of each step along these moves. A point that is marked strays, if its state holds."
+    out, age, following = np.empty(len(columns), np.int64), 0, -1
+    for t, column in enumerate(columns):
+        j, k, known = column % (K * K) // K, column % K, memory[t] > 0
+        if column >= K * K:
+            age, following = 0, -1
+        if column >= 2 * K * K:
+            out[t] = stray_column(K, K)
+        elif j != k:
+            out[t], age, following = switch_column(K, j, k) + (age > 0 and known), 0, switch_column(K, j, k) + 2
+        elif following == stray_column(K, k) + 1:
+            out[t], following = stray_column(K, k) + known, -1
+        elif strays[t]:
+            out[t], age, following = stray_column(K, k), 0, stray_column(K, k) + 1
+        else:
+            out[t] = following if following >= 0 and known else min(age, memory[t]) * K + k
+            age, following = age + 1, -1
+    return out
 
 
 @njit(cache=True)
@@ -73,15 +84,14 @@ def _draw_steps(
                 break
     return delta[MEMORY:]
 
-# %% ../../nbs/12_populations/17_check.ipynb #d4d96c4d
+# %% ../../nbs/12_populations/17_check.ipynb #da057c5e
 def replay(model: Model, vector: Floats, rng: np.random.Generator) -> Floats:
     "Steps like the design's, drawn from the model, in the user's length unit."
-    design, graph = model.design, build_graph(model.n_states, model.flaws)
-    parts = split(vector, model.n_states)
-    predictors = state_predictors(parts, model.resolution, design.contexts, model.flaws)
-    factors, chances = flaw_factors(parts) if model.flaws else (np.ones((2, 1)), np.ones(predictors.shape[1]))
-    chain = design.offsets, design.memory, design.kind, model.weights(vector), np.append(chances, 1)
-    drawn = _draw_densities(graph, *chain, rng.random(len(design)))
+    design, K, parts = model.design, model.n_states, split(vector, model.n_states)
+    predictors = state_predictors(parts, model.resolution, design.contexts)
+    factors, chances = flaw_factors(parts, model.flaws)
+    columns = _draw_moves(K, design.offsets, design.kind, model.weights(vector[None])[0], rng.random(len(design)))
+    drawn = _densities_along(K, columns, design.memory, rng.random(len(design)) < chances[stray_column(K, 0)])
     return (
         _draw_steps(drawn, design.context, predictors, factors, design.contexts.radius, design.group, rng) * design.unit
     )

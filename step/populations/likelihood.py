@@ -6,17 +6,18 @@
 __all__ = ['RATE_COUNT', 'RATE_TIME', 'NEVER', 'LOWEST_ALPHA', 'MOST_UNEVEN', 'Evaluation', 'Assumptions', 'Prior', 'priors',
            'Model', 'step_uses']
 
-# %% ../../nbs/12_populations/05_likelihood.ipynb #d70e84eb
-from collections.abc import Callable, Iterator
+# %% ../../nbs/12_populations/05_likelihood.ipynb #f343ea24
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Floats, Ints
-from .chain import add_moments, build_graph, join_halves, share_out, sweep
-from .densities import log_densities
+from .chain import sweep
 from .design import Design
-from .parameters import density_table, mean_length, n_parameters, split, weight_table
+from .lengths import mean_lengths, sweep_lengths
+from .parameters import density_tables, n_parameters, split, weight_tables
+from .uneven import Halves, add_table_gradient, half_densities
 
 # %% ../../nbs/12_populations/05_likelihood.ipynb #4183da70
 class Evaluation(NamedTuple):
@@ -74,7 +75,7 @@ def priors(design: Design, K: int, assumed: Assumptions, resolution: float, mean
         "wrong": Prior([-16, -16, -1], [1, 3, 3], [-4, -4, 0.5], [3, 3, 1], np.array([1, 1, crowds]) * flaws),
     }
 
-# %% ../../nbs/12_populations/05_likelihood.ipynb #a5c01c42
+# %% ../../nbs/12_populations/05_likelihood.ipynb #b896a47a
 class Model:
     "A population of `n_states` on a design. `free` lists the parameters to fit."
 
@@ -99,103 +100,86 @@ class Model:
         "Where these parts lie in a vector."
         return np.concatenate([getattr(self.index, name).ravel() for name in names]).astype(np.int64)
 
-    def densities(self, vector: Floats) -> Floats:
-        return density_table(split(vector, self.n_states), self.resolution, self.design.contexts, self.flaws)
+    def densities(self, vectors: Floats) -> Floats:
+        "The table of each row."
+        return np.asarray(density_tables(vectors, self.n_states, self.resolution, self.design.contexts, self.flaws))
 
-    def weights(self, vector: Floats) -> Floats:
-        return weight_table(split(vector, self.n_states), self.kinds, self.flaws)
-
-    def log_weights(self, vector: Floats) -> Floats:
-        "The log of each weight, and last the misfit of the mean track length in standard errors."
-        weights = self.weights(vector)
-        logs = np.log(np.append(weights, mean_length(weights[-2], self.n_states, self.shortest) / self.mean_length))
-        logs[-1] /= self.length_error
-        return np.asarray(logs)
+    def weights(self, vectors: Floats) -> Floats:
+        "The weights of each row."
+        return np.asarray(weight_tables(vectors, self.n_states, self.kinds, self.flaws))
 
     def log_likelihood(self, vector: Floats) -> float:
-        return _sweep(self, self.densities(vector), self.weights(vector), 0 * self.design.batch)[0]
+        return _sweep(self, self.densities(vector[None])[0], self.weights(vector[None])[0], 0 * self.design.batch)[0]
 
     def evaluate(self, vector: Floats, batched: bool = False) -> Evaluation:
         "The log posterior at `vector`. Unless `batched`, all tracks count as one batch."
         return _evaluate(self, vector, self.design.batch * batched)
 
-# %% ../../nbs/12_populations/05_likelihood.ipynb #2ef74256
+# %% ../../nbs/12_populations/05_likelihood.ipynb #aa89ba28
 _NUDGE = 1e-6
 
 
-def _slopes(table: Callable[[Floats], Floats], vector: Floats, which: Ints) -> tuple[Floats, Floats]:
-    "A table, and its derivatives `[parameters, entries]`."
-    value = table(vector)
-    moved = [table(nudged).ravel() for nudged in vector + _NUDGE * np.eye(len(vector))[which]]
-    return value, (np.reshape(moved, (len(which), value.size)) - value.ravel()) / _NUDGE
+def _nudged(vector: Floats, which: Ints) -> Floats:
+    "The vector, and then a copy for each of these parameters, with that one a little larger."
+    return np.vstack([vector, vector + _NUDGE * np.eye(len(vector))[which]])
 
 
-def _densities(model: Model, table: Floats, rows: slice) -> tuple[Floats, Floats]:
-    "The densities of some steps, with the halves of uneven ones apart and joined."
-    columns = log_densities(table, model.design.products[rows], model.design.context[rows])
-    np.exp(columns.clip(min=-300, out=columns), out=columns)
-    return columns, join_halves(columns) if model.flaws else columns
+def _slopes(tables: Floats) -> Floats:
+    "The derivatives `[parameters, entries]`, from the tables of `_nudged` vectors."
+    return np.asarray((tables[1:] - tables[0]).reshape(len(tables) - 1, tables[0].size) / _NUDGE)
+
+
+def _sweep_blocks(
+    model: Model, table: Floats, weights: Floats, batch: Ints, by_weight: Floats
+) -> Iterator[tuple[slice, float, Halves, Floats]]:
+    "For each block of steps: its rows, its log likelihood, its densities and the gradient by them."
+    design = model.design
+    for offsets, rows in model.blocks:
+        halves = half_densities(table, design.history[rows], design.group, design.context[rows], model.n_states)
+        chain = design.memory[rows], design.kind[rows], weights, batch[rows], by_weight
+        total, by_density = sweep(model.n_states, offsets, np.add(*halves.densities), *chain)
+        yield rows, total + halves.log_scale, halves, by_density
 
 
 def step_uses(model: Model, vector: Floats) -> Iterator[Floats]:
     "For each block of steps, the posterior chance `[steps, densities]` of each density."
-    design, table, weights = model.design, model.densities(vector), model.weights(vector)
-    graph, counts = build_graph(model.n_states, model.flaws, False), np.zeros((1, *weights.shape))
-    for offsets, rows in model.blocks:
-        uses = np.empty_like(densities := _densities(model, table, rows)[1])
-        sweep(
-            graph,
-            offsets,
-            densities,
-            design.memory[rows],
-            design.kind[rows],
-            weights,
-            0 * design.batch[rows],
-            uses,
-            counts,
-        )
-        yield uses
+    table, weights = model.densities(vector[None])[0], model.weights(vector[None])
+    for _, _, halves, by_density in _sweep_blocks(model, table, weights[0], 0 * model.design.batch, 0 * weights):
+        yield by_density * np.add(*halves.densities)
 
-# %% ../../nbs/12_populations/05_likelihood.ipynb #3b94c7cd
+
 def _sweep(model: Model, table: Floats, weights: Floats, batch: Ints) -> tuple[float, Floats, Floats]:
-    "The log likelihood, and by batch its gradients in the coefficients and in the log weights."
-    design, n_batches, total = model.design, batch.max() + 1, 0.0
-    moments, (counts, expected) = np.zeros((n_batches, *table.shape)), np.zeros((2, n_batches, *weights.shape))
-    graph, bare = (build_graph(model.n_states, model.flaws, bare) for bare in (False, True))
-    for offsets, rows in model.blocks:
-        products, context = design.products[rows], design.context[rows]
-        columns, densities = _densities(model, table, rows)
-        uses, ones = np.empty_like(densities), np.ones((len(densities), 1))
-        chain = design.memory[rows], design.kind[rows], weights, batch[rows]
-        total += sweep(graph, offsets, densities, *chain, uses, counts)
-        total -= sweep(bare, offsets, ones, *chain, np.empty_like(ones), expected)
-        uses = share_out(uses, densities, columns) if model.flaws else uses
-        if n_batches == len(table) == 1:
-            moments += products.T @ uses
-        else:
-            add_moments(moments, uses, products, batch[rows], context)
-    return total, moments, counts - expected
+    "The log likelihood, and by batch its gradients in the table and in the log weights."
+    design = model.design
+    total, by_weight = sweep_lengths(model.n_states, design.offsets, design.kind, weights, batch)
+    total, by_weight, by_table = -total, -by_weight, np.zeros((len(by_weight), *table.shape))
+    for rows, part, halves, by_density in _sweep_blocks(model, table, weights, batch, by_weight):
+        steps = design.history[rows], design.group, design.context[rows], batch[rows]
+        add_table_gradient(by_table, by_density, halves, table, *steps)
+        total += part
+    return total, by_table, by_weight * weights
 
-
+# %% ../../nbs/12_populations/05_likelihood.ipynb #9fafbb67
 def _evaluate(model: Model, vector: Floats, batch: Ints) -> Evaluation:
     free, blend = model.free, model.indices("blend")[0]
     in_motion, in_chain = free <= blend, free >= blend
-    table, table_slopes = _slopes(model.densities, vector, free[in_motion])
-    logs, log_slopes = _slopes(model.log_weights, vector, free[in_chain])
-    total, moments, counts = _sweep(model, table, model.weights(vector), batch)
+    tables, weights = model.densities(_nudged(vector, free[in_motion])), model.weights(_nudged(vector, free[in_chain]))
+    total, by_table, counts = _sweep(model, tables[0], weights[0], batch)
     scores = np.zeros((len(counts), len(free)))
-    scores[:, in_motion] = moments.reshape(len(counts), -1) @ table_slopes.T
-    scores[:, in_chain] += counts.reshape(len(counts), -1) @ log_slopes[:, :-1].T
+    scores[:, in_motion] = by_table.reshape(len(counts), -1) @ _slopes(tables).T
+    scores[:, in_chain] += counts.reshape(len(counts), -1) @ _slopes(np.log(weights)).T
 
-    misfit, misfit_slope = logs[-1], np.zeros(len(free))
-    misfit_slope[in_chain] = log_slopes[:, -1]
+    # The misfit of the mean track length, in standard errors:
+    misfits = (
+        np.log(mean_lengths(model.n_states, weights[:, -2], model.shortest) / model.mean_length) / model.length_error
+    )
+    misfit, misfit_slope = misfits[0], np.zeros(len(free))
+    misfit_slope[in_chain] = _slopes(misfits)[:, 0]
     here, precision = vector[free], model.deviation[free] ** -2.0
     offset, is_rate = here - model.centre[free], precision == 0
     waited = RATE_TIME * np.exp(here * is_rate) * is_rate
     prior = (RATE_COUNT * here * is_rate - waited - precision * offset**2 / 2).sum() - misfit**2 / 2
     pull = RATE_COUNT * is_rate - waited - precision * offset - misfit * misfit_slope
     stiffness = np.diag(precision + RATE_COUNT * is_rate) + np.outer(misfit_slope, misfit_slope)
-    uses = np.ascontiguousarray(moments[:, :, -1])  # the last product is 1
-    if model.flaws:
-        uses = join_halves(uses.reshape(-1, uses.shape[2])).reshape(*uses.shape[:2], -1)
+    uses = by_table[:, :, -4] + by_table[:, :, -3]
     return Evaluation(total, total + prior, scores.sum(axis=0) + pull, scores, stiffness, uses)

@@ -15,7 +15,7 @@ from .design import MEMORY, Design
 from .focus import molecules_per_step
 from .steps import cut_tracks
 
-# %% ../../nbs/12_populations/16_spectrum.ipynb #3817d37c
+# %% ../../nbs/12_populations/16_spectrum.ipynb #39fc15f9
 PIECE, _GRID, _ROUNDS = 8, 80, 200
 
 
@@ -43,7 +43,7 @@ def diffusion_spectrum(
         table[..., :-1].reshape(*table.shape[:2], MEMORY + 1, _GRID).swapaxes(1, 2).reshape(-1, table.shape[1], _GRID)
     )
     logs = log_densities(
-        by_age, design.products, design.context * (MEMORY + 1) + np.minimum(ages(opens), design.memory)
+        by_age, design, slice(None), design.context * (MEMORY + 1) + np.minimum(ages(opens), design.memory)
     )
     if wrong_links:
         logs = np.logaddexp(logs, table[design.context, -1, -1:] + np.log(wrong_links))

@@ -106,9 +106,9 @@ class Spread:
             np.vstack([*values, self.mean[-1]]), np.repeat(cells, counts, axis=0), weight, np.r_[0, counts.cumsum()]
         )
 
-# %% ../../nbs/12_populations/11_spread.ipynb #01ffe3d0
+# %% ../../nbs/12_populations/11_spread.ipynb #6ceba247
 def density_table(spread: Spread, design: Design) -> Singles:
-    "The coefficients of the densities, `[contexts, products, AGES, nodes]`."
+    "The coefficients of the densities, `[contexts, rows, AGES, nodes]`."
     size, alpha = spread.nodes.values[:, 0], unstretched(spread.nodes.values[:, 1])
     covariances = step_covariances(
         np.exp(size) - spread.resolution, alpha, design.contexts, spread.noise, spread.shutter
@@ -128,13 +128,14 @@ def posteriors(
     spread: Spread, design: Design, tally: Tally, size: int = 256
 ) -> Iterator[tuple[slice, float, Singles, Floats]]:
     "For each block of tracks: its rows, and what `sweep_stretches` gives."
-    table = density_table(spread, design).reshape(len(design.usual), design.products.shape[1], -1)
+    table = density_table(spread, design)
+    table = table.reshape(*table.shape[:2], -1)
     hazard = 1 - (1 - spread.hazard) ** design.contexts.lag[:, None, None]
     chain = Renewal(
         spread.nodes.edges, spread.nodes.weight.astype(np.float32), spread.start, hazard.clip(max=0.999), spread.follow
     )
     for offsets, rows in design.blocks(size):
-        densities = log_densities(table, design.products[rows].astype(np.float32), design.context[rows])
+        densities = log_densities(table, design, rows, design.context[rows])
         best = densities.max(axis=1, keepdims=True)
         densities -= best
         np.exp(np.maximum(densities, LOWEST_LOG, out=densities), out=densities)

@@ -18,13 +18,13 @@ from .likelihood import Evaluation, Model
 from .optimiser import Fit, scatter
 from .parameters import Parts, split
 
-# %% ../../nbs/12_populations/09_uncertainty.ipynb #63cb007e
+# %% ../../nbs/12_populations/09_uncertainty.ipynb #aa897cb2
 def owners(model: Model, vector: Floats) -> Floats:
     "`[densities, states]`: whose a step is. A switching step is shared out, and a wrong link is nobody's."
     one, blend = np.eye(model.n_states), split(vector, model.n_states).blend[0]
     shares = [
         (1 - blend) * one[seen.before] + blend * one[seen.state] if seen.kind.startswith("switch") else one[seen.state]
-        for seen in list_densities(model.n_states, model.flaws)
+        for seen in list_densities(model.n_states)
     ]
     return np.vstack([*shares, np.zeros(model.n_states)])
 

@@ -41,7 +41,7 @@ def side_fractions(fit: Fit, focal_depth: float | None) -> Floats:
     corrected = (shares - bias).clip(min=0)
     return np.asarray(corrected / corrected.sum(axis=1, keepdims=True))
 
-# %% ../../nbs/18_questions/10_sides.ipynb #bcdedc67
+# %% ../../nbs/18_questions/10_sides.ipynb #c1d6d27e
 class SideModel(Model):
     "A cell's model in which the vector holds for the `own` steps, and `other` for the rest."
 
@@ -53,14 +53,14 @@ class SideModel(Model):
         )
         fitted = np.union1d(whole.free, whole.indices("size"))  # which the cell's own fit may have held
         self.centre, self.free = cell.vector, np.intersect1d(fitted, whole.indices(*parts))
-        self.n_kinds, self.other_densities = len(design.kinds), whole.densities(other)
+        self.n_kinds, self.other_densities = len(design.kinds), whole.densities(other[None])
         # The last rows say how tracks end, which is the cell's affair.
-        self.other_weights = np.vstack(
-            [whole.weights(other)[: self.n_kinds], whole.weights(cell.vector)[self.n_kinds :]]
-        )
+        others, cells = whole.weights(np.array([other, cell.vector]))
+        self.other_weights = np.vstack([others[: self.n_kinds], cells[self.n_kinds :]])[None]
 
-    def densities(self, vector: Floats) -> Floats:
-        return np.concatenate([super().densities(vector), self.other_densities])
+    def densities(self, vectors: Floats) -> Floats:
+        return np.concatenate([super().densities(vectors), self.other_densities.repeat(len(vectors), 0)], axis=1)
 
-    def weights(self, vector: Floats) -> Floats:
-        return np.concatenate([super().weights(vector)[: self.n_kinds], self.other_weights])
+    def weights(self, vectors: Floats) -> Floats:
+        own = super().weights(vectors)[:, : self.n_kinds]
+        return np.concatenate([own, self.other_weights.repeat(len(vectors), 0)], axis=1)
