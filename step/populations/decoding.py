@@ -104,10 +104,10 @@ def _pool_visits(
         )
     return np.concatenate(evidence)
 
-# %% ../../nbs/12_populations/13_decoding.ipynb #bf07f358
+# %% ../../nbs/12_populations/13_decoding.ipynb #4d3d1b7d
 def decode(spread: Spread, design: Design) -> Iterator[Decoded]:
     table = density_table(spread, design)
-    for rows, _, posterior, renewed in posteriors(spread, design, new_tally(spread, design), size=2048):
+    for rows, _, posterior, renewed in posteriors(spread, design, new_tally(spread), size=2048):
         first = design.steps.first[rows]
         # A wrong link says nothing about the state, so it joins a neighbour.
         path = best_path(

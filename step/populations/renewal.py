@@ -14,17 +14,18 @@ from numba import njit
 from ..core.arrays import Floats, Ints, Singles
 from .design import MEMORY
 
-# %% ../../nbs/12_populations/10_renewal.ipynb #17f8669d
+# %% ../../nbs/12_populations/10_renewal.ipynb #a9a10468
 AGES = MEMORY + 1
 LOWEST_LOG = -32.0  # Densities this far below a step's best count as equal, which keeps products from underflowing.
-_TINY = np.float32(1e-16)
+_TINY, _ONE = np.float32(1e-16), np.float32(1)
 
 
 class Renewal(NamedTuple):
     edges: Ints  # state k has the nodes `edges[k]:edges[k + 1]`
     weight: Singles  # of each node within its state
     start: Floats  # [classes of track length, states]
-    hazard: Floats  # [contexts, states, AGES], the chance that a stretch ends after a step
+    hazard: Singles  # [contexts, AGES, nodes], the chance that a stretch ends after a step
+    lag: Singles  # [contexts], for how long such a step exposes it
     follow: Floats  # [states, states], the next stretch
 
 
@@ -33,56 +34,51 @@ class Tally(NamedTuple):
 
     drawn: Floats  # [nodes]
     start: Floats  # [classes of track length, states]
-    exposed: Floats  # [contexts, states, AGES], steps that another follows
-    ended: Floats  # [states, AGES]
+    exposed: Singles  # [AGES, nodes], the time in which a stretch could have ended
+    ended: Singles  # [AGES, nodes]
     follow: Floats  # [states, states]
 
 
-@njit(cache=True, fastmath=True, inline="always")
-def _dot(left: Singles, right: Singles) -> float:
-    total = np.float32(0)
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return total  # type: ignore[return-value]
-
-# %% ../../nbs/12_populations/10_renewal.ipynb #45bff015
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _forward(
-    chain: Renewal, densities: Singles, memory: Ints, context: Ints, opening: Floats, forward: Singles, mass: Floats
+    chain: Renewal, densities: Singles, memory: Ints, context: Ints, opening: Floats, forward: Singles, left: Floats
 ) -> float:
-    "Fills `forward[steps, AGES, nodes]`, each step unscaled, and its sums `mass[steps, states, AGES]`."
-    n_states, total, scale = len(opening), 0.0, 1.0
-    entering = opening.copy()
+    "Fills `forward[steps, AGES, nodes]`, each step unscaled, and `left[steps, states + 1]`: what ends, then the scale."
+    edges, weight, _, hazard, _, follow = chain
+    n_states, n_nodes, total, scale = len(opening), len(weight), 0.0, np.float32(0)
+    leaving = np.zeros(n_nodes, np.float32)
     for t in range(len(densities)):
-        if t:
-            entering[:] = 0
-            for j in range(n_states):
-                leaving = 0.0
-                for age in range(AGES):
-                    leaving += mass[t - 1, j, age] * chain.hazard[context[t], j, age]
-                for k in range(n_states):
-                    entering[k] += scale * leaving * chain.follow[j, k]
-        else:
-            forward[0, 1:], mass[0] = 0, 0
-        whole = 0.0
+        c, before, whole = np.uint64(context[t]), np.uint64(max(t - 1, 0)), np.float32(0)
+        for age in range(AGES if t else 0):
+            for n in range(n_nodes):
+                leaving[n] = (leaving[n] if age else np.float32(0)) + forward[before, age, n] * hazard[c, age, n]
         for k in range(n_states):
-            low, high = chain.edges[k], chain.edges[k + 1]
-            for age in range(AGES if t else 1):
-                out, seen, added = forward[t, age, low:high], densities[t, min(age, memory[t]), low:high], np.float32(0)
-                young = forward[t - 1, age - 1, low:high] if age else chain.weight[low:high]
-                on = np.float32(scale * (1 - chain.hazard[context[t], k, age - 1]) if age else entering[k])
-                old = forward[t - 1, age, low:high] if age == MEMORY else young
-                held = np.float32(scale * (1 - chain.hazard[context[t], k, age]) * (age == MEMORY))
-                for n in range(len(out)):
-                    out[n] = max(on * young[n] + held * old[n], _TINY) * seen[n]
-                    added += out[n]
-                mass[t, k, age] = added
-                whole += mass[t, k, age]
-        scale = 1 / whole
-        total += np.log(whole)
+            ended = np.float32(0)
+            for n in range(np.uint64(edges[k]), np.uint64(edges[k + 1])):
+                ended += leaving[n]
+            left[t, k] = scale * ended
+        for k in range(n_states):
+            entering = 0.0 if t else opening[k]
+            for j in range(n_states):
+                entering += left[t, j] * follow[j, k]
+            for n in range(np.uint64(edges[k]), np.uint64(edges[k + 1])):
+                forward[t, 0, n] = max(np.float32(entering) * weight[n], _TINY) * densities[t, 0, n]
+                whole += forward[t, 0, n]
+        for age in range(1, AGES):
+            seen, young, held = np.uint64(min(age, memory[t])), np.uint64(age - 1), np.float32(age == MEMORY)
+            for n in range(n_nodes):
+                staying = forward[before, young, n] * (_ONE - hazard[c, young, n])
+                staying += held * forward[before, MEMORY, n] * (_ONE - hazard[c, MEMORY, n])
+                chance = max(scale * staying, _TINY) * densities[t, seen, n] if t else np.float32(0)
+                leaving[n] = chance
+                whole += chance
+            for n in range(n_nodes):
+                forward[t, age, n] = leaving[n]
+        left[t, n_states], scale = scale, _ONE / whole
+        total += np.log(np.float64(whole))
     return total
 
-# %% ../../nbs/12_populations/10_renewal.ipynb #8ab0ea39
+# %% ../../nbs/12_populations/10_renewal.ipynb #5a05f727
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _backward(
     chain: Renewal,
@@ -90,56 +86,56 @@ def _backward(
     memory: Ints,
     context: Ints,
     forward: Singles,
-    mass: Floats,
+    left: Floats,
     tally: Tally,
     posterior: Singles,
     renewed: Floats,
-) -> Floats:
-    "Adds to the tally, fills `posterior` and `renewed`, and gives the posterior of the first state."
-    n_states, n_nodes = mass.shape[1], forward.shape[2]
+) -> None:
+    "Adds to the tally, and fills `posterior` and `renewed`."
+    (edges, weight, _, hazard, lag, follow), (drawn, _, exposed, ended, followed) = chain, tally
+    n_states, n_nodes = len(follow), len(weight)
     backward, ahead = np.ones((AGES, n_nodes), np.float32), np.empty((AGES, n_nodes), np.float32)
-    fresh, first = np.empty(n_states), np.zeros(n_states)
+    fresh, anew = np.empty(n_states), np.empty(n_nodes, np.float32)
     for t in range(len(densities) - 1, -1, -1):
-        here = posterior[t]
-        norm = np.float32(1 / _dot(forward[t].ravel(), backward.ravel()))
-        here[:] = 0
+        now, before, c, whole = np.uint64(t), np.uint64(max(t - 1, 0)), np.uint64(context[t]), np.float32(0)
         for age in range(AGES):
-            before, after, seen, out = forward[t, age], backward[age], densities[t, min(age, memory[t])], ahead[age]
             for n in range(n_nodes):
-                here[n] += before[n] * after[n] * norm
-                out[n] = max(after[n] * norm * seen[n], _TINY * _TINY)
-        before, after = forward[t, 0], backward[0]
+                chance = forward[now, age, n] * backward[age, n]
+                posterior[now, n] = (posterior[now, n] if age else np.float32(0)) + chance
+                whole += chance
+        norm, scale = _ONE / whole, np.float32(left[t, n_states])
         for n in range(n_nodes):
-            tally.drawn[n] += before[n] * after[n] * norm
+            posterior[now, n] *= norm
+            drawn[n] += forward[now, 0, n] * backward[0, n] * norm
         if t == 0:
             break
+        for age in range(AGES):
+            seen = np.uint64(min(age, memory[t]))
+            for n in range(n_nodes):
+                ahead[age, n] = max(backward[age, n] * norm * densities[now, seen, n], _TINY * _TINY)
         for k in range(n_states):
-            fresh[k] = _dot(
-                chain.weight[chain.edges[k] : chain.edges[k + 1]], ahead[0, chain.edges[k] : chain.edges[k + 1]]
-            )
-        scale = 1 / mass[t - 1].sum()
+            chance = np.float32(0)
+            for n in range(np.uint64(edges[k]), np.uint64(edges[k + 1])):
+                chance += weight[n] * ahead[0, n]
+            fresh[k] = chance
         for j in range(n_states):
-            low, high, anew, leaving = chain.edges[j], chain.edges[j + 1], 0.0, 0.0
+            afresh = 0.0
             for k in range(n_states):
-                anew += chain.follow[j, k] * fresh[k]
-            for age in range(AGES):
-                hazard = chain.hazard[context[t], j, age]
-                stays, ends = np.float32(1 - hazard), np.float32(hazard * anew)
-                out, older = backward[age, low:high], ahead[min(age + 1, MEMORY), low:high]
-                for n in range(len(out)):
-                    out[n] = stays * older[n] + ends
-                leaving += scale * mass[t - 1, j, age] * hazard
-                tally.ended[j, age] += scale * mass[t - 1, j, age] * ends
-                tally.exposed[context[t], j, age] += scale * _dot(forward[t - 1, age, low:high], out)
-            for k in range(n_states):
-                tally.follow[j, k] += leaving * chain.follow[j, k] * fresh[k]
-            renewed[t, 0] += leaving * anew
-            renewed[t, 1] += leaving * chain.follow[j, j] * fresh[j]
-    for k in range(n_states):
-        first[k] = posterior[0, chain.edges[k] : chain.edges[k + 1]].sum()
-    return first
+                afresh += follow[j, k] * fresh[k]
+                followed[j, k] += left[t, j] * follow[j, k] * fresh[k]
+            renewed[t, 0] += left[t, j] * afresh
+            renewed[t, 1] += left[t, j] * follow[j, j] * fresh[j]
+            for n in range(np.uint64(edges[j]), np.uint64(edges[j + 1])):
+                anew[n] = afresh
+        for age in range(AGES):
+            older, time = np.uint64(min(age + 1, MEMORY)), lag[c] * scale
+            for n in range(n_nodes):
+                backward[age, n] = ahead[older, n] + hazard[c, age, n] * (anew[n] - ahead[older, n])
+            for n in range(n_nodes):
+                ended[age, n] += scale * forward[before, age, n] * hazard[c, age, n] * anew[n]
+                exposed[age, n] += time * forward[before, age, n] * backward[age, n]
 
-# %% ../../nbs/12_populations/10_renewal.ipynb #bde1c8b6
+# %% ../../nbs/12_populations/10_renewal.ipynb #d8c76ccb
 @njit(cache=True)
 def sweep_stretches(
     chain: Renewal,
@@ -151,15 +147,15 @@ def sweep_stretches(
 ) -> tuple[float, Singles, Floats]:
     "The log likelihood; each step's posterior over nodes; its chance to open a stretch, and one in the same state."
     longest, total = np.diff(offsets).max(), 0.0
-    forward, mass = (
-        np.empty((longest, AGES, len(chain.weight)), np.float32),
-        np.empty((longest, len(chain.follow), AGES)),
-    )
+    forward, left = np.zeros((longest, AGES, len(chain.weight)), np.float32), np.empty((longest, len(chain.follow) + 1))
     posterior, renewed = np.empty((len(densities), len(chain.weight)), np.float32), np.zeros((len(densities), 2))
     for track in range(len(offsets) - 1):
         rows = slice(offsets[track], offsets[track + 1])
         size = min(int(np.log2(offsets[track + 1] - offsets[track])), len(chain.start) - 1)
         own = densities[rows], memory[rows], context[rows]
-        total += _forward(chain, *own, chain.start[size], forward, mass)
-        tally.start[size] += _backward(chain, *own, forward, mass, tally, posterior[rows], renewed[rows])
+        total += _forward(chain, *own, chain.start[size], forward, left)
+        _backward(chain, *own, forward, left, tally, posterior[rows], renewed[rows])
+        for k in range(len(chain.follow)):
+            for n in range(chain.edges[k], chain.edges[k + 1]):
+                tally.start[size, k] += posterior[offsets[track], n]
     return total, posterior, renewed

@@ -6,13 +6,14 @@
 __all__ = ['SHARP', 'BROAD', 'stretched', 'unstretched', 'Nodes', 'Spread', 'density_table', 'new_tally', 'posteriors',
            'from_fit', 'improve']
 
-# %% ../../nbs/12_populations/11_spread.ipynb #d028a385
+# %% ../../nbs/12_populations/11_spread.ipynb #dd52b5f2
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numba import njit
 
 from ..core.arrays import Floats, Ints, Singles
 from .densities import coefficients, log_densities, steady_predictors, step_covariances
@@ -106,7 +107,7 @@ class Spread:
             np.vstack([*values, self.mean[-1]]), np.repeat(cells, counts, axis=0), weight, np.r_[0, counts.cumsum()]
         )
 
-# %% ../../nbs/12_populations/11_spread.ipynb #6ceba247
+# %% ../../nbs/12_populations/11_spread.ipynb #82154b13
 def density_table(spread: Spread, design: Design) -> Singles:
     "The coefficients of the densities, `[contexts, rows, AGES, nodes]`."
     size, alpha = spread.nodes.values[:, 0], unstretched(spread.nodes.values[:, 1])
@@ -119,9 +120,20 @@ def density_table(spread: Spread, design: Design) -> Singles:
     return out
 
 
-def new_tally(spread: Spread, design: Design) -> Tally:
-    exposed = np.zeros((len(design.usual), *spread.hazard.shape))
-    return Tally(0 * spread.nodes.weight, 0 * spread.start, exposed, 0 * spread.hazard, 0 * spread.follow)
+@njit(cache=True, fastmath=True)
+def _lower_to_zero(logs: Singles, best: Singles) -> float:
+    "Subtract each row's `best` in place, and give their sum."
+    total = 0.0
+    for t, top in enumerate(best):
+        total += top
+        for column in range(logs.shape[1]):
+            logs[t, column] = max(logs[t, column] - top, np.float32(LOWEST_LOG))
+    return total
+
+
+def new_tally(spread: Spread) -> Tally:
+    exposed, ended = np.zeros((2, AGES, len(spread.nodes.weight)), np.float32)
+    return Tally(0 * spread.nodes.weight, 0 * spread.start, exposed, ended, 0 * spread.follow)
 
 
 def posteriors(
@@ -130,20 +142,19 @@ def posteriors(
     "For each block of tracks: its rows, and what `sweep_stretches` gives."
     table = density_table(spread, design)
     table = table.reshape(*table.shape[:2], -1)
-    hazard = 1 - (1 - spread.hazard) ** design.contexts.lag[:, None, None]
-    chain = Renewal(
-        spread.nodes.edges, spread.nodes.weight.astype(np.float32), spread.start, hazard.clip(max=0.999), spread.follow
-    )
+    nodes, lag = spread.nodes, design.contexts.lag
+    hazard = (1 - (1 - spread.hazard.T) ** lag[:, None, None]).clip(max=0.999).repeat(np.diff(nodes.edges), axis=2)
+    weight, hazard, lag = (np.ascontiguousarray(part, np.float32) for part in (nodes.weight, hazard, lag.clip(max=10)))
+    chain = Renewal(nodes.edges, weight, spread.start, hazard, lag, spread.follow)
     for offsets, rows in design.blocks(size):
         densities = log_densities(table, design, rows, design.context[rows])
-        best = densities.max(axis=1, keepdims=True)
-        densities -= best
-        np.exp(np.maximum(densities, LOWEST_LOG, out=densities), out=densities)
+        log_scale = _lower_to_zero(densities, densities.max(axis=1))
+        np.exp(densities, out=densities)
         shaped = densities.reshape(len(densities), AGES, -1)
         total, posterior, renewed = sweep_stretches(
             chain, offsets, shaped, design.memory[rows], design.context[rows], tally
         )
-        yield rows, total + float(best.sum(dtype=float)), posterior, renewed
+        yield rows, total + log_scale, posterior, renewed
 
 # %% ../../nbs/12_populations/11_spread.ipynb #2bdb6a1d
 def _shares(counts: Floats) -> Floats:
@@ -211,27 +222,30 @@ def _moved_states(spread: Spread, drawn: Floats, widen: bool) -> tuple[Floats, F
         )
     return means, covariances
 
-# %% ../../nbs/12_populations/11_spread.ipynb #d9e361e4
+# %% ../../nbs/12_populations/11_spread.ipynb #2994d1be
 def improve(spread: Spread, design: Design, rounds: int, widen: bool = True) -> Spread:
     "Up to `rounds` of expectation–maximisation. The log likelihood is that before the last one."
     previous = spread
     for _ in range(rounds):
-        tally = new_tally(spread, design)
+        tally = new_tally(spread)
         total = sum(block[1] for block in posteriors(spread, design, tally))
         if total < spread.log_likelihood - 3:  # The last move overshot.
             return replace(previous, log_likelihood=spread.log_likelihood)
         previous = spread
-        exposed = np.tensordot(design.contexts.lag.clip(max=10), tally.exposed, 1)
-        usual = (tally.ended.sum(axis=1, keepdims=True) + 0.05) / (exposed.sum(axis=1, keepdims=True) + 1)
+        exposed, ended = (
+            np.add.reduceat(n.T, spread.nodes.edges[:-1], dtype=float) for n in (tally.exposed, tally.ended)
+        )
+        usual = (ended.sum(axis=1, keepdims=True) + 0.05) / (exposed.sum(axis=1, keepdims=True) + 1)
         mean, covariance = _moved_states(spread, tally.drawn, widen)
         stray, gain = tally.drawn[spread.nodes.edges[-2] :], total - spread.log_likelihood
+        follow = _shares(tally.follow + 0.02 * (spread.assumed.switching or (spread.follow > 1e-4)) + 1e-9)
         spread = replace(
             spread,
             mean=mean,
             covariance=covariance,
             start=_shares(tally.start + 3 * _shares(tally.start.sum(axis=0) + 0.3)),
-            hazard=((tally.ended + 1) / (exposed + 1 / usual)).clip(1e-6, 0.98),
-            follow=_shares(tally.follow + 0.02 * (spread.assumed.switching or (spread.follow > 1e-4)) + 1e-9),
+            hazard=((ended + 1) / (exposed + 1 / usual)).clip(1e-6, 0.98),
+            follow=follow,
             wrong=(stray[-1] + 0.5) / (stray.sum() + 1),
             log_likelihood=total,
             wrong_links=stray[-1] / len(design),
