@@ -19,7 +19,7 @@ from .lengths import mean_lengths, sweep_lengths
 from .parameters import density_tables, n_parameters, split, weight_tables
 from .uneven import Halves, add_table_gradient, half_densities
 
-# %% ../../nbs/12_populations/05_likelihood.ipynb #4183da70
+# %% ../../nbs/12_populations/05_likelihood.ipynb #c94b208e
 class Evaluation(NamedTuple):
     "Gradients are in the free parameters."
 
@@ -36,7 +36,8 @@ class Assumptions(NamedTuple):
 
     alpha: float | None = None  # of every state
     switching: bool = True
-    flaws: bool = True  # whether there may be wrong links, strays and uneven steps
+    flaws: bool = True  # whether there may be wrong links and strays
+    uneven: bool = True  # whether steps may be
 
 
 class Prior(NamedTuple):
@@ -48,7 +49,7 @@ class Prior(NamedTuple):
     deviation: Any
     fitted: Any  # otherwise it stays at the centre
 
-# %% ../../nbs/12_populations/05_likelihood.ipynb #ea3b4bbe
+# %% ../../nbs/12_populations/05_likelihood.ipynb #ced0c6ac
 RATE_COUNT, RATE_TIME = 0.5, 10.0  # The prior on a rate is worth half a switch in ten frames.
 NEVER = -18.0  # the log of a rate or of odds that stand for 0
 LOWEST_ALPHA, MOST_UNEVEN = 0.05, 0.8
@@ -62,7 +63,7 @@ def priors(design: Design, K: int, assumed: Assumptions, resolution: float, mean
     return {
         "size": Prior(np.log(1.02 * resolution), np.log(widest + 2 * resolution), -1, 6, True),
         "alpha": Prior(LOWEST_ALPHA, 1.97, assumed.alpha or 1, 0.5, assumed.alpha is None),
-        "uneven": Prior(1e-4, MOST_UNEVEN, 1e-4, 0.3, flaws),
+        "uneven": Prior(1e-4, MOST_UNEVEN, 1e-4, 0.3, assumed.uneven),
         "noise": Prior(0, 1e3, noise, noise + 0.1, contexts.noise_fitted.any()),
         "shutter": Prior(0.002, 1, 0.5, 0.5, np.isnan(contexts.shutter).any()),
         "stray": Prior([NEVER, -5], [-2.2, 12], [-5.5, 0], [2, 2], flaws),
@@ -75,7 +76,7 @@ def priors(design: Design, K: int, assumed: Assumptions, resolution: float, mean
         "wrong": Prior([-16, -16, -1], [1, 3, 3], [-4, -4, 0.5], [3, 3, 1], np.array([1, 1, crowds]) * flaws),
     }
 
-# %% ../../nbs/12_populations/05_likelihood.ipynb #b896a47a
+# %% ../../nbs/12_populations/05_likelihood.ipynb #76b704cc
 class Model:
     "A population of `n_states` on a design. `free` lists the parameters to fit."
 
@@ -109,7 +110,10 @@ class Model:
         return np.asarray(weight_tables(vectors, self.n_states, self.kinds, self.flaws))
 
     def log_likelihood(self, vector: Floats) -> float:
-        return _sweep(self, self.densities(vector[None])[0], self.weights(vector[None])[0], 0 * self.design.batch)[0]
+        design, weights, batch = self.design, self.weights(vector[None]), 0 * self.design.batch
+        blocks = _sweep_blocks(self, self.densities(vector[None])[0], weights[0], batch, 0 * weights)
+        lengths = sweep_lengths(self.n_states, design.offsets, design.kind, weights[0], batch)[0]
+        return float(sum(block[1] for block in blocks) - lengths)
 
     def evaluate(self, vector: Floats, batched: bool = False) -> Evaluation:
         "The log posterior at `vector`. Unless `batched`, all tracks count as one batch."

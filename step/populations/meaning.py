@@ -59,7 +59,7 @@ def state_labels(bound: Flags) -> list[str]:
     mobile = iter(MOBILE_LABELS.get(n_mobile) or [f"mobile {k + 1}" for k in range(n_mobile)])
     return [next(still if is_bound else mobile) for is_bound in bound]
 
-# %% ../../nbs/12_populations/08_meaning.ipynb #fc55eb4b
+# %% ../../nbs/12_populations/08_meaning.ipynb #b3f95c20
 SHORTEST_DWELL = 2.0  # frames
 SHORTEST_EXTREME_DWELL = 8  # With α at a limit, briefer visits are only runs of steps that happen to line up or cancel.
 NOISE_ALPHA = 0.25  # Below this α, motion hardly differs from noise.
@@ -74,10 +74,11 @@ def objections(fit: Fit, shares: Floats) -> Iterator[str]:
     D, error = np.exp(parts.size) - model.resolution, upper_error(model.design, parts.noise, model.resolution)
     growth = D * (LATER_FRAME**parts.alpha - 1)
     extreme = np.minimum(parts.alpha - model.lowest[alphas], model.highest[alphas] - parts.alpha) < 0.02
+    error_is_fitted = model.design.contexts.noise_fitted.any()
     for k in range(K if K > 1 else 0):
         if shares[k] < max(RAREST, 3 / len(model.design)):
             yield f"State {k} holds almost no steps."
-        elif parts.alpha[k] < NOISE_ALPHA and not bound[k] and bound.any():
+        elif parts.alpha[k] < NOISE_ALPHA and not bound[k] and (bound.any() or (extreme[k] and error_is_fitted)):
             yield f"State {k} does not spread with time, so it may be bound molecules with a larger error."
         elif dwell[k] < (SHORTEST_EXTREME_DWELL if extreme[k] and not bound[k] else SHORTEST_DWELL):
             yield f"State {k} lasts only a few steps, and may be no more than a way to describe uneven ones."

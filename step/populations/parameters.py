@@ -103,7 +103,7 @@ def state_predictors(parts: Parts, resolution: float, contexts: Contexts) -> Flo
                 _set_pair(out[c, e + 2 * k + 1, g], own[0] + added, own[0] + added, own[1] - added)
     return out
 
-# %% ../../nbs/12_populations/04_parameters.ipynb #c6a20b01
+# %% ../../nbs/12_populations/04_parameters.ipynb #fb5de789
 NO_CHANCE = 1e-300
 
 
@@ -120,7 +120,7 @@ def flaw_factors(parts: Parts, flaws: bool) -> tuple[Floats, Floats]:
                 e = switch_column(K, j, k)
                 chances[e], chances[e + 1] = 1, 1
                 columns += [e, e + 1, e + 2]
-        uneven = math.sqrt(parts.uneven[k]) * flaws
+        uneven = math.sqrt(parts.uneven[k])
         for e in columns:
             factors[0, e], factors[1, e] = 1 - uneven, 1 + uneven
     return factors, chances
