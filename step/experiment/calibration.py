@@ -81,7 +81,7 @@ def fitted_camera(
     artefacts = estimate_artefacts(positions, movie.frames, linked, spread, suspects)
     return replace(camera, artefacts=artefacts, anomalous=anomalous)
 
-# %% ../../nbs/05_experiment/08_calibration.ipynb #b38354be
+# %% ../../nbs/05_experiment/08_calibration.ipynb #ca59fa7f
 ALIKE = 0.1  # Axes whose stated ln σ² differ by less share one error.
 
 
@@ -117,14 +117,13 @@ def _with_fit(camera: Camera, fit: "CameraFit", unit: float, stride: int, group:
     pair = np.array([misses[:, group].mean(axis=1), misses[:, -1]])
     slopes = np.zeros(2)
     slopes[np.isfinite(camera.medians).any(axis=1)] = at.law[1:] if len(at.law) else 0
-    shapes, nodes = np.meshgrid(at.shapes, at.nodes * unit, indexing="ij")
     return replace(
         camera,
         variance=camera.variance if camera.error_source == "given" else Interval(*values[:, group]),
         exposure=camera.exposure if camera.exposure_source == "given" else Interval(*values[:, -1]),
         covariance=pair * fit.weights @ pair.T,
         slopes=slopes,
-        motions=np.column_stack([shapes.ravel(), nodes.ravel(), at.roots.ravel() ** 2 / np.vdot(at.roots, at.roots)]),
+        motions=np.column_stack([at.shapes, at.nodes[at.node] * unit, at.roots**2 / (at.roots @ at.roots)]),
     )
 
 # %% ../../nbs/05_experiment/08_calibration.ipynb #81ac5ff2

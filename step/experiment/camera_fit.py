@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['NOISE_COST', 'EXPOSURE_COST', 'RESCALING_COST', 'FILE_TOLERANCE', 'USUAL_SPREAD', 'LAW_TOLERANCE', 'FREEDOM_COSTS',
-           'TRACE', 'ENOUGH_GAIN', 'SPREAD_RANGE', 'SLOPE_RANGE', 'BROWNIAN_SPREAD_RANGE', 'MOST_NODES', 'UNUSED_SHAPE',
-           'FEWEST_STEPS_FOR_SHAPES', 'SLIGHT_SPREAD', 'N_DRAWS', 'AT_EACH_END', 'Known', 'log_prior', 'freedom_cost',
-           'Candidate', 'maximize', 'best_parameters', 'CameraFit', 'fit_camera']
+           'TRACE', 'ENOUGH_GAIN', 'SPREAD_RANGE', 'SLOPE_RANGE', 'BROWNIAN_SPREAD_RANGE', 'MOST_NODES',
+           'FEWEST_STEPS_FOR_SHAPES', 'MOST_MOTIONS', 'UNUSED_MOTION', 'EM_ROUNDS', 'TURNS', 'TURN_GAIN',
+           'SLIGHT_SPREAD', 'N_DRAWS', 'AT_EACH_END', 'Known', 'log_prior', 'freedom_cost', 'Candidate', 'maximize',
+           'best_parameters', 'CameraFit', 'fit_camera']
 
 # %% ../../nbs/05_experiment/06_camera_fit.ipynb #bfb8ac4c
 from typing import NamedTuple
@@ -58,7 +59,7 @@ def freedom_cost(at: Parameters) -> float:
     taken = {"shapes": at.shapes.any(), "unequal errors": len(at.law) > 0, "trace": traces}
     return float(sum(FREEDOM_COSTS[name] * count for name, count in taken.items()))
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #8e770cde
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #d36d7ae4
 ENOUGH_GAIN = 0.004  # The search stops when a step gains less than this.
 SPREAD_RANGE, SLOPE_RANGE = (0.02, 1.6), (-2.5, 1.5)
 BROWNIAN_SPREAD_RANGE = (0.02, 0.5)  # Without shapes, larger errors would stand in for corrals and strays.
@@ -71,24 +72,27 @@ class Candidate(NamedTuple):
     objective: float
 
 
+def _best(*fits: Candidate) -> Candidate:
+    return max(fits, key=lambda fit: fit.objective)
+
+
 def maximize(mixture: Mixture, known: Known, start: Parameters, iterations: int = 120) -> Candidate:
     "The best parameters of the same kind near `start`."
     n, sizes, codes = len(mixture.sizes), np.log(mixture.sizes), np.log1p(5 * start.variance)
-    parts = [codes, np.array([start.exposure]), start.law, np.log(start.nodes), start.roots.ravel()]
+    parts = [codes, np.array([start.exposure]), start.law, np.log(start.nodes), start.roots]
     edges, largest = np.cumsum([len(part) for part in parts]), sizes.max() + 3
     stretch = np.where(np.arange(edges[-1]) < edges[-2], np.sqrt(mixture.n_steps.sum() / n / 25), 1)
     stretch[edges[1] : edges[2]] /= 3
+    slices = [slice(stop - len(part), stop) for part, stop in zip(parts, edges, strict=True)]
 
     def unpack(theta: Floats) -> Parameters:
-        code, (exposure,), law, log_nodes, roots = np.split(theta / stretch, edges[:-1])
-        return Parameters(
-            np.expm1(code) / 5, exposure, law, np.exp(log_nodes), roots.reshape(-1, len(log_nodes)), start.shapes
-        )
+        code, (exposure,), law, log_nodes, roots = (theta[part] / stretch[part] for part in slices)
+        return Parameters(np.expm1(code) / 5, exposure, law, np.exp(log_nodes), roots, start.shapes, start.node)
 
     def cost(theta: Floats) -> tuple[float, Floats]:
         at = unpack(theta)
         (value, by), (prior, pull) = log_likelihood(mixture, at), log_prior(mixture, known, at)
-        gradient = np.concatenate([np.r_[by.variance, by.exposure, by.law] + pull, by.nodes, by.roots.ravel()])
+        gradient = np.concatenate([np.r_[by.variance, by.exposure, by.law] + pull, by.nodes, by.roots])
         gradient[: edges[0]] *= at.variance + 0.2
         return -(value + prior) / n, -gradient / (n * stretch)
 
@@ -103,8 +107,8 @@ def maximize(mixture: Mixture, known: Known, start: Parameters, iterations: int 
     best = minimize(cost, theta, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return Candidate(unpack(best.x), -best.fun * n - freedom_cost(unpack(best.x)))
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #b8f297ac
-MOST_NODES, UNUSED_SHAPE = 24, 0.02
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #dba01f1b
+MOST_NODES = 24
 FEWEST_STEPS_FOR_SHAPES = 50
 
 
@@ -116,49 +120,76 @@ def _first_guess(mixture: Mixture, known: Known) -> Parameters:
     nodes = np.quantile(sizes, np.linspace(0, 1, n_nodes) if n_nodes > 2 else np.linspace(0.3, 0.7, n_nodes)) / 2
     variance = np.nan_to_num(known.in_file, nan=0.1).clip(0.02, 0.5) if known.variance is None else known.variance
     exposure = max(known.exposure[0], known.exposure[1] / 4)
-    return Parameters(
-        variance, exposure, np.empty(0), nodes, np.full((1, n_nodes), n_nodes**-0.5), np.zeros(1, np.int64)
+    node = np.arange(n_nodes)
+    return Parameters(variance, exposure, np.empty(0), nodes, np.full(n_nodes, n_nodes**-0.5), 0 * node, node)
+
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #97365151
+MOST_MOTIONS, UNUSED_MOTION = 48, 0.05  # the second is a number of pieces
+EM_ROUNDS, TURNS, TURN_GAIN = 40, 4, 1
+
+
+def _pick_motions(mixture: Mixture, at: Parameters, fresh: float) -> Parameters:
+    "The motions that the pieces use under this camera. The search gives a share `fresh` to all alike."
+    shapes, node = np.indices((len(NOISE_LIKE), len(at.nodes))).reshape(2, -1)
+    every = at._replace(roots=np.ones(len(node)), shapes=shapes, node=node)
+    likelihood = mixture.posterior(mixture.table(every))[0].reshape(len(mixture.sizes), -1, len(node)).sum(1)
+    weights = fresh / len(node) + np.bincount(at.shapes * len(at.nodes) + at.node, at.roots**2, len(node)) / (
+        at.roots @ at.roots
     )
+    weights = weights.astype(np.float32)
+    for _ in range(EM_ROUNDS):
+        weights *= (1 / (likelihood @ weights)) @ likelihood / len(likelihood)
+        weights += np.float32(1e-12)
+    kept = np.sort(np.argsort(-weights)[: min(MOST_MOTIONS, (weights * len(likelihood) > UNUSED_MOTION).sum())])
+    return at._replace(roots=np.sqrt(weights[kept], dtype=float), shapes=shapes[kept], node=node[kept])
 
 
 def _with_shapes(mixture: Mixture, known: Known, start: Parameters) -> Candidate:
-    weights = np.r_[5, np.ones(len(NOISE_LIKE) - 1)]
-    every = start._replace(
-        roots=np.sqrt(weights / weights.sum())[:, None] * start.roots, shapes=np.arange(len(weights))
-    )
-    rough = maximize(mixture, known, every, 12 if known.variance is None else 5).at
-    shares = (rough.roots**2).sum(1)
-    used = shares > UNUSED_SHAPE * shares.max()
-    found = maximize(mixture, known, rough._replace(roots=rough.roots[used], shapes=rough.shapes[used]))
+    found = maximize(mixture, known, _pick_motions(mixture, start, 5), 12 if known.variance is None else 5)
+    for _ in range(TURNS if known.variance is None else 1):
+        before, found = found, maximize(mixture, known, _pick_motions(mixture, found.at, 0.5), 25)
+        if found.objective < before.objective + TURN_GAIN:
+            found = _best(found, before)
+            break
     # Less noise with the next lower α is a local optimum, and the search, coming from little noise, can stop there.
-    raised, shares = NEXT_SHAPE[found.at.shapes], (found.at.roots**2).sum(1)
+    raised, shares = NEXT_SHAPE[found.at.shapes], found.at.roots**2
     if known.variance is None and shares[raised != found.at.shapes].sum() > shares.sum() / 2:
-        return max(found, maximize(mixture, known, found.at._replace(shapes=raised)), key=lambda fit: fit.objective)
+        return _best(found, maximize(mixture, known, found.at._replace(shapes=raised), 25))
+    return found
+
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #69bcb5ca
+def _brownian(mixture: Mixture, known: Known, start: Parameters) -> Candidate:
+    law, has_file = np.r_[USUAL_SPREAD, known.slopes], np.isfinite(known.in_file).any()
+    found = maximize(mixture, known, start._replace(law=law) if has_file else start)
+    if not has_file and len(mixture.sizes) >= FEW_PIECES and (known.variance is None or known.variance.any()):
+        unequal = found.at._replace(law=law, variance=np.maximum(found.at.variance, start.variance))
+        found = _best(found, maximize(mixture, known, unequal))
+    # Where errors differ, more noise with more blur can be a second peak, at the far end of their ridge.
+    at, more = found.at, known.exposure[1] - found.at.exposure
+    if known.variance is None and len(at.law) and more > 0.5:
+        slow = at.nodes[np.searchsorted(np.cumsum(at.roots**2), at.roots @ at.roots / 4)]
+        blurred = at._replace(variance=at.variance + slow * more / 3, exposure=known.exposure[1])
+        found = _best(found, maximize(mixture, known, blurred, 15))
     return found
 
 
 def best_parameters(mixture: Mixture, known: Known, anomalous: bool) -> Parameters:
     "The parameters with the highest objective. `anomalous` says whether the motion may be other than Brownian."
     start, has_file = _first_guess(mixture, known), np.isfinite(known.in_file).any()
-    law = np.r_[USUAL_SPREAD, known.slopes]
-    start = start._replace(law=law) if has_file else start
-    fits = [maximize(mixture, known, start)]
-    if not has_file and len(mixture.sizes) >= FEW_PIECES and (known.variance is None or known.variance.any()):
-        fits.append(
-            maximize(
-                mixture, known, fits[0].at._replace(law=law, variance=np.maximum(fits[0].at.variance, start.variance))
-            )
-        )
-    brownian = max(fits, key=lambda fit: fit.objective).at
+    best = _brownian(mixture, known, start)
     if anomalous and mixture.n_steps[mixture.lengths > 2].sum() >= FEWEST_STEPS_FOR_SHAPES:
-        fits.append(_with_shapes(mixture, known, start._replace(law=brownian.law)))
-        # Coming from little noise, the shapes can take the errors' differences for their own.
-        if len(brownian.law) and fits[-1].at.law[0] < SLIGHT_SPREAD < brownian.law[0]:
-            fits.append(_with_shapes(mixture, known, brownian._replace(roots=start.roots)))
-    best = max(fits, key=lambda fit: fit.objective)
+        brownian = best.at
+        shaped = _with_shapes(mixture, known, start._replace(law=brownian.law))
+        if len(brownian.law) and not has_file:
+            # Shapes and unequal errors can each pass for the other.
+            if shaped.at.law[0] < SLIGHT_SPREAD < brownian.law[0]:
+                shaped = _best(shaped, _with_shapes(mixture, known, brownian))
+            elif shaped.objective > best.objective:
+                shaped = _best(shaped, maximize(mixture, known, shaped.at._replace(law=np.empty(0)), 25))
+        best = _best(best, shaped)
 
     simpler = _without_traces(known, best.at, bool(has_file))
-    return best.at if simpler is None else max(best, maximize(mixture, *simpler), key=lambda fit: fit.objective).at
+    return best.at if simpler is None else _best(best, maximize(mixture, *simpler)).at
 
 # %% ../../nbs/05_experiment/06_camera_fit.ipynb #359c11f3
 SLIGHT_SPREAD = 0.3

@@ -6,17 +6,16 @@
 __all__ = ['LONG_PIECE', 'NOISE_LIKE_COST', 'FEW_PIECES', 'ALPHA_SPREAD', 'Parameters', 'Table', 'Mixture',
            'log_likelihood_by_level', 'log_likelihood', 'information']
 
-# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #3a7482b9
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #3d73cd83
+from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Floats, Ints, Singles
 from .error_model import error_levels
 from .spectra import EXPONENTS, NOISE_LIKE, motion_spectra, noise_spectrum
 
-# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #34b75499
+# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #a0ae9b18
 class Parameters(NamedTuple):
     "Variances are in units of `Mixture.unit`. A *motion* is a shape at one of the nodes."
 
@@ -24,8 +23,9 @@ class Parameters(NamedTuple):
     exposure: float
     law: Floats  # the spread ρ, then the slope of each covariate; empty if all errors are equal
     nodes: Floats  # the values that D can take
-    roots: Floats  # [shapes, nodes]: the square roots of the weights
-    shapes: Ints
+    roots: Floats  # of each motion, the square root of its weight
+    shapes: Ints  # of each motion
+    node: Ints  # of each motion
 
 
 class Table(NamedTuple):
@@ -38,7 +38,7 @@ class Table(NamedTuple):
     by_exposure: Floats  # its derivative
     offsets: Floats  # [lengths, levels, motions]: the log likelihood of a piece with no power
 
-# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #c30f0c6f
+# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #94b0987d
 # A piece this long can tell a shape from noise. A shorter one must gain this much from a shape that resembles noise.
 LONG_PIECE, NOISE_LIKE_COST = 16, 1.0
 
@@ -61,6 +61,13 @@ class Mixture:
         self.n_axes = np.tile(member.sum(0), self.lengths.sum())[:, None, None]
         self.noise = np.concatenate([np.kron(noise_spectrum(length)[:, None], np.eye(n_groups)) for length in power])
         self.spectra = np.concatenate([motion_spectra(length).repeat(n_groups, 1) for length in power], 1)
+        self.half_axes = (self.row_length == np.arange(len(power))[:, None]) * self.n_axes.ravel() / 2
+        self.first_piece = np.cumsum([0, *map(len, self.power)])
+        # For each length: its power, its pieces and its rows.
+        self.parts = [
+            (own, slice(piece, piece + len(own)), slice(row, row + own.shape[1]))
+            for own, piece, row in zip(self.power, self.first_piece, self.first_row, strict=False)
+        ]
         self.handicap = NOISE_LIKE_COST * np.outer(self.lengths < LONG_PIECE, NOISE_LIKE)
 
     def levels(self, law: Floats) -> tuple[Floats, Floats]:
@@ -71,30 +78,29 @@ class Mixture:
 
     def table(self, at: Parameters) -> Table:
         "The variances under these parameters."
-        constant, linear, square = self.spectra[..., at.shapes, None]
-        motion = ((constant + at.exposure * (linear + at.exposure * square)) * at.nodes).reshape(len(constant), 1, -1)
-        by_exposure = ((linear + 2 * at.exposure * square) * at.nodes).reshape(motion.shape)
+        (constant, linear, square), D = self.spectra[..., at.shapes][:, :, None], at.nodes[at.node]
+        motion = (constant + at.exposure * (linear + at.exposure * square)) * D
         levels = self.levels(at.law)
         precision = 1 / (motion + (self.noise @ at.variance)[:, None, None] * levels[0][:, None])
-        weights = at.roots**2 / np.vdot(at.roots, at.roots) + 1e-300
-        offsets = np.add.reduceat(self.n_axes * np.log(precision), self.first_row) / 2
-        offsets += (np.log(weights) - self.handicap[:, at.shapes, None]).reshape(len(offsets), 1, -1)
-        return Table(*levels, precision, motion, by_exposure, offsets)
+        offsets = (self.half_axes @ np.log(precision).reshape(len(precision), -1)).reshape(-1, *precision.shape[1:])
+        weights = at.roots**2 / (at.roots @ at.roots) + 1e-300
+        offsets += (np.log(weights) - self.handicap[:, at.shapes])[:, None]
+        return Table(*levels, precision, motion, (linear + 2 * at.exposure * square) * D, offsets)
 
-    def posteriors(self, table: Table) -> Iterator[tuple[Any, slice, Any, Floats]]:
-        "For each length: the power, its rows, each piece's posterior `[pieces, levels, motions]` and log likelihood."
-        rates, done = (table.precision / -2).astype(np.float32).reshape(len(table.precision), -1), 0
-        for power, row, offset in zip(self.power, self.first_row, table.offsets.astype(np.float32), strict=True):
-            rows = slice(row, row + power.shape[1])
-            share: Any = (power @ rates[rows] + offset.ravel()).reshape(len(power), *offset.shape)
-            if len(table.levels) > 1:
-                share += table.level_weights[done : (done := done + len(power)), :, None].astype(np.float32)
-            flat = share.reshape(len(power), -1)
-            peak = flat.max(1, keepdims=True)
-            flat -= peak
-            total = np.exp(np.maximum(flat, -40, out=flat), out=flat).sum(1, keepdims=True)
-            flat /= total
-            yield power, rows, share, (peak.astype(float) + np.log(total))[:, 0]
+    def posterior(self, table: Table) -> tuple[Singles, Floats]:
+        "Each piece's posterior `[pieces, levels × motions]`, and its log likelihood."
+        rates = (table.precision * -0.5).astype(np.float32).reshape(len(table.precision), -1)
+        share = np.empty((len(self.sizes), rates.shape[1]), np.float32)
+        for (power, pieces, rows), offset in zip(self.parts, table.offsets.astype(np.float32), strict=True):
+            np.matmul(power, rates[rows], out=share[pieces])
+            share[pieces] += offset.ravel()
+        if len(table.levels) > 1:
+            share += table.level_weights.astype(np.float32).repeat(table.offsets.shape[2], axis=1)
+        peak = share.max(1)
+        share -= peak[:, None]
+        total = np.exp(share.clip(-40, 0, out=share), out=share) @ np.ones(share.shape[1], np.float32)
+        share *= (1 / total)[:, None]
+        return share, peak + np.log(total, dtype=float)
 
 # %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #ecba4575
 def log_likelihood_by_level(
@@ -116,34 +122,35 @@ def log_likelihood_by_level(
         columns.append(peak + np.log(np.exp(np.maximum(logs - peak[:, None], -40)).sum(axis=1)))
     return np.array(columns, float).T
 
-# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #337c45f5
+# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #d507c5da
 def log_likelihood(mixture: Mixture, at: Parameters) -> tuple[float, Parameters]:
     "The log likelihood and its gradient, which for the nodes is by ln D."
-    table, value = mixture.table(at), 0.0
-    power, counts, by_level = np.empty_like(table.precision), np.empty_like(table.offsets), []
-    for length, (own, rows, share, values) in enumerate(mixture.posteriors(table)):
-        power[rows] = (own.T @ share.reshape(len(own), -1)).reshape(-1, *share.shape[1:])
-        counts[length], value = share.sum(0), value + values.sum()
-        by_level += [share @ np.ones(share.shape[2], np.float32)] if len(at.law) else []
+    table = mixture.table(at)
+    share, values = mixture.posterior(table)
+    power = np.concatenate([own.T @ share[pieces] for own, pieces, _ in mixture.parts]).reshape(table.precision.shape)
+    counts = np.array([np.ones(len(own), np.float32) @ share[pieces] for own, pieces, _ in mixture.parts])
+    counts = counts.reshape(table.offsets.shape)
+    by_level = (share.reshape(-1, len(at.roots)) @ np.ones(len(at.roots), np.float32)).reshape(len(share), -1)
     # The derivative by each mode's variance:
     slope = table.precision * (power * table.precision - mixture.n_axes * counts[mixture.row_length]) / 2
     by_noise, by_motion = mixture.noise.T @ slope.sum(2), slope.sum(1, keepdims=True)
     by_law, nudge = np.zeros(len(at.law)), 1e-5
     for k, nudged in enumerate(at.law + nudge * np.eye(len(at.law))):
         levels, weights = mixture.levels(nudged)
-        by_weights = np.vdot(np.concatenate(by_level), weights - table.level_weights)
+        by_weights = np.vdot(by_level, weights - table.level_weights)
         by_law[k] = (at.variance @ by_noise @ (levels - table.levels) + by_weights) / nudge
-    drawn = counts.sum((0, 1)).reshape(at.roots.shape)
-    return value, Parameters(
+    drawn = counts.sum((0, 1), dtype=float)
+    return float(values.sum()), Parameters(
         by_noise @ table.levels,
         float(np.vdot(by_motion, table.by_exposure)),
         by_law,
-        (by_motion * table.motion).reshape(-1, len(at.nodes)).sum(0),
+        np.bincount(at.node, (by_motion * table.motion).sum((0, 1)), len(at.nodes)),
         2 * at.roots * (drawn / (at.roots**2 + 1e-12) - len(mixture.sizes) / np.vdot(at.roots, at.roots)),
         at.shapes,
+        at.node,
     )
 
-# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #1a35e1fb
+# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #98552e66
 FEW_PIECES = 40
 ALPHA_SPREAD = 0.3  # how far α may be off as a whole, before the data
 
@@ -155,19 +162,19 @@ def information(mixture: Mixture, at: Parameters, alpha_unknown: bool) -> Floats
     by_alpha = (higher - lower)[:, None, None] / (2 * 0.2) * table.motion * alpha_unknown
     by_noise = [noise[:, None, None] * table.levels[:, None] for noise in mixture.noise.T]
     slopes = np.array(np.broadcast_arrays(*by_noise, table.by_exposure, by_alpha, table.motion)) * table.precision / 2
+    posterior, at_node = mixture.posterior(table)[0], np.tile(np.eye(n_nodes)[at.node], (len(table.levels), 1))
+    rates = (slopes * table.precision).astype("f").reshape(*slopes.shape[:2], -1)
+    expected = 2 * mixture.half_axes @ slopes.reshape(rates.shape)
     scores, counts = [], []
-    for power, rows, share, _ in mixture.posteriors(table):
-        expected = (slopes[:, rows] * mixture.n_axes[rows]).sum(1)[:, None]
-        seen = power @ (slopes[:, rows] * table.precision[rows]).astype("f").reshape(len(slopes), power.shape[1], -1)
-        own = (seen.reshape(len(slopes), *share.shape) - expected.astype("f")) * share
-        by_node = own.reshape(len(slopes), len(power), -1, n_nodes).sum(2)
-        by_weight = share.reshape(len(power), -1, n_nodes).sum(1)
-        scores.append(np.hstack([by_node[:-1].sum(2).T, by_node[-1], by_weight]))
+    for length, (power, pieces, rows) in enumerate(mixture.parts):
+        share = posterior[pieces]
+        by_node = (power @ rates[:, rows] - expected[:, length, None].astype("f")) * share @ at_node.astype("f")
+        scores.append(np.hstack([by_node[:-1].sum(2).T, by_node[-1], share @ at_node]))
         counts.append(share.sum(0))
-    weighted = slopes * np.sqrt(2 * mixture.n_axes * np.array(counts)[mixture.row_length])
-    by_node = weighted.reshape(len(slopes), -1, n_nodes)
-    if_known = np.hstack([by_node[:-1].reshape(len(slopes) - 1, -1).T, np.tile(np.eye(n_nodes), (by_node.shape[1], 1))])
-    if_known[:, n_camera + 1 :] *= by_node[-1].reshape(-1, 1)
+    weighted = slopes.reshape(rates.shape) * np.sqrt(2 * mixture.n_axes[:, 0] * np.array(counts)[mixture.row_length])
+    if_known = np.hstack(
+        [weighted[:-1].reshape(len(slopes) - 1, -1).T, (weighted[-1, ..., None] * at_node).reshape(-1, n_nodes)]
+    )
 
     def profiled(rows: Floats) -> Floats:
         total = rows.T @ rows + np.diag(

@@ -104,7 +104,7 @@ def fit_model(
         guess = max(guess, *split_guesses(model, fewer), key=model.log_likelihood)
     return _rough_fit(model, guess, needed)
 
-# %% ../../nbs/12_populations/07_fitting.ipynb #eb793497
+# %% ../../nbs/12_populations/07_fitting.ipynb #7ab2e7b2
 FLAWS_COST, SURELY_FLAWED = 7, 0.05  # in log likelihood; a share of wrong links
 
 
@@ -122,7 +122,7 @@ def without_flaws(fit: Fit, uneven: bool, needed: float = -np.inf) -> Fit:
 
 
 def without_needless_flaws(fit: Fit, design: Design) -> Fit:
-    "The fit with no flaw at all, unless the data call for them. It may be of a sample, which can miss those of `design`."
+    "The fit with no flaw at all, unless `design` calls for them. The fit may be of a sample, which can miss them."
     if wrong_share(fit) > SURELY_FLAWED:
         return fit
     plain = without_flaws(fit, False, needed := fit.log_likelihood - FLAWS_COST)
