@@ -23,7 +23,7 @@ class Artefacts(NamedTuple):
     wrong_links: float = np.nan  # the share of steps that jump for good
     unevenness: float = np.nan  # the deviation of the logarithm of a random factor on each step's variance
 
-# %% ../../nbs/05_experiment/23_artefacts.ipynb #28ff6ae5
+# %% ../../nbs/05_experiment/23_artefacts.ipynb #b30e124d
 BY_CHANCE = 3e-4  # the share of suspects that clean tracks stay under
 
 
@@ -31,7 +31,6 @@ def estimate_artefacts(
     positions: Floats,  # [points, dim] of one movie
     frames: Ints,
     linked: Flags,  # [points - 1]: whether each row and the next form a usable step
-    error_spread: float = np.nan,  # passed through
     suspects: tuple[Flags, Flags] | None = None,  # `find_suspects` of the same arrays, if it is at hand
 ) -> Artefacts:
     "How common a movie's strays and wrong links are, and how uneven its steps. Clean tracks give zeros."
@@ -40,7 +39,7 @@ def estimate_artefacts(
     n_scored = max(lengths[lengths >= SURROUNDINGS].sum(), 1)
     rates = (max(float(found.sum() / n_scored) - BY_CHANCE, 0.0) for found in (strays, wrong_links))
     sound = linked & ~(wrong_links | strays[:-1] | strays[1:])
-    return Artefacts(error_spread, next(rates), next(rates), _unevenness(positions, frames, sound))
+    return Artefacts(np.nan, next(rates), next(rates), _unevenness(positions, frames, sound))
 
 # %% ../../nbs/05_experiment/23_artefacts.ipynb #e6947a7e
 LATER_LAGS = (3, 4, 5)

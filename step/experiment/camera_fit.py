@@ -9,14 +9,14 @@ __all__ = ['NOISE_COST', 'EXPOSURE_COST', 'RESCALING_COST', 'FILE_TOLERANCE', 'U
            'SLIGHT_SPREAD', 'N_DRAWS', 'AT_EACH_END', 'Known', 'log_prior', 'freedom_cost', 'Candidate', 'maximize',
            'best_parameters', 'CameraFit', 'fit_camera']
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #bfb8ac4c
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #2217b2ef
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
 from threadpoolctl import ThreadpoolController
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Singles
 from .camera_likelihood import FEW_PIECES, LONG_PIECE, Mixture, Parameters, information, log_likelihood
 from .spectra import NEXT_SHAPE, NOISE_LIKE
 
@@ -123,9 +123,9 @@ def _first_guess(mixture: Mixture, known: Known) -> Parameters:
     node = np.arange(n_nodes)
     return Parameters(variance, exposure, np.empty(0), nodes, np.full(n_nodes, n_nodes**-0.5), 0 * node, node)
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #97365151
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #645620b2
 MOST_MOTIONS, UNUSED_MOTION = 48, 0.05  # the second is a number of pieces
-EM_ROUNDS, TURNS, TURN_GAIN = 40, 4, 1
+EM_ROUNDS, TURNS, TURN_GAIN = 30, 4, 1
 
 
 def _pick_motions(mixture: Mixture, at: Parameters, fresh: float) -> Parameters:
@@ -136,12 +136,20 @@ def _pick_motions(mixture: Mixture, at: Parameters, fresh: float) -> Parameters:
     weights = fresh / len(node) + np.bincount(at.shapes * len(at.nodes) + at.node, at.roots**2, len(node)) / (
         at.roots @ at.roots
     )
-    weights = weights.astype(np.float32)
+    weights = _reweighed(likelihood, weights)
+    # Brownian motion stays at every node, or a node whose weight is spread thinly over its shapes would be lost.
+    ranked = np.argsort(-weights - (shapes == 0))[:MOST_MOTIONS]
+    kept = np.sort(ranked[(weights * len(likelihood) > UNUSED_MOTION)[ranked] | (shapes[ranked] == 0)])
+    lost = np.bincount(node, weights) - np.bincount(node[kept], weights[kept])
+    weights = _reweighed(likelihood[:, kept], weights[kept] + (lost / np.bincount(node[kept]))[node[kept]])
+    return at._replace(roots=np.sqrt(weights), shapes=shapes[kept], node=node[kept])
+
+
+def _reweighed(likelihood: Singles, weights: Floats) -> Floats:
+    single = weights.astype(np.float32)
     for _ in range(EM_ROUNDS):
-        weights *= (1 / (likelihood @ weights)) @ likelihood / len(likelihood)
-        weights += np.float32(1e-12)
-    kept = np.sort(np.argsort(-weights)[: min(MOST_MOTIONS, (weights * len(likelihood) > UNUSED_MOTION).sum())])
-    return at._replace(roots=np.sqrt(weights[kept], dtype=float), shapes=shapes[kept], node=node[kept])
+        single = single * ((1 / (likelihood @ single)) @ likelihood / len(likelihood)) + np.float32(1e-12)
+    return single.astype(float)
 
 
 def _with_shapes(mixture: Mixture, known: Known, start: Parameters) -> Candidate:

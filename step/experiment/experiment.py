@@ -31,7 +31,7 @@ from .steps import Steps, each_movie, find_steps, opens_step, view
 from ..tracks import Tracks
 from ..tracks.selection import take_rows
 
-# %% ../../nbs/05_experiment/30_experiment.ipynb #df0a348b
+# %% ../../nbs/05_experiment/30_experiment.ipynb #1e754e14
 @dataclass(frozen=True, eq=False, repr=False)
 class Experiment:
     "What every estimator reads. Its tracks have the pixel size, and a record of what was selected."
@@ -75,6 +75,12 @@ class Experiment:
         return variances
 
     @cached_property
+    def fitted_cameras(self) -> list[Camera]:
+        "The cameras with the errors' spread fitted under any motion, also where the network had no need of that."
+        movies = zip(each_movie(self.tracks), self.cameras, strict=True)
+        return [_fitted_in_full(movie, self.positions[rows], camera) for (rows, movie), camera in movies]
+
+    @cached_property
     def search_radii(self) -> Floats:
         "The tracker's search radius in each movie, or infinity where the steps show none."
         return np.array([movie_radius(movie) for _, movie in each_movie(self.tracks)])
@@ -92,7 +98,7 @@ class Experiment:
             rows, tracks = view(self.tracks, slice(*ends))
             yield replace(self, source=tracks, measured=None, positions=self.positions[rows])
 
-# %% ../../nbs/05_experiment/30_experiment.ipynb #b9fff225
+# %% ../../nbs/05_experiment/30_experiment.ipynb #4023dfc1
 def prepare(
     source: Tracks,
     localization_error: ArrayLike | None = None,  # a deviation in the tracks' length unit, or one per axis
@@ -127,6 +133,15 @@ def prepare(
         "drift": bool(drift) if drift is None or isinstance(drift, bool | np.bool_) else list(drift),
     }
     return Experiment(source, measured, positions, cameras, curve, settings, [*notes, *_camera_notes(cameras)])
+
+
+def _fitted_in_full(movie: Tracks, positions: Floats, camera: Camera) -> Camera:
+    if camera.anomalous:
+        return camera
+    error = np.sqrt(camera.variance.best) if camera.error_source == "given" else None
+    camera = stated_camera(movie, error, camera.exposure.best if camera.exposure_source == "given" else None)
+    is_exact = error is not None and not error.any() and camera.exposure_source == "given"
+    return camera if is_exact else fitted_camera(movie, positions, camera)
 
 
 def _camera(

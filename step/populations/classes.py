@@ -28,16 +28,23 @@ def reweighted(chance: Floats, state: Ints, possible: Flags) -> Floats:
         share = ((seen + 10 * _EXPECTED) / (np.bincount(state[some], minlength=len(share)) + 10)).clip(_RARE, 1 - _RARE)
     return np.asarray(expit(evidence + logit(np.where(possible, share, _RARE)[state])))
 
-# %% ../../nbs/12_populations/14_classes.ipynb #b3ba9291
+# %% ../../nbs/12_populations/14_classes.ipynb #316158b2
 def may_be_confined(
-    design: Design, D: Floats, alpha: Floats, starts: Flags, state: Ints, suspicion: Floats, n_states: int
+    design: Design,
+    D: Floats,
+    alpha: Floats,
+    noise: Floats,
+    starts: Flags,
+    state: Ints,
+    suspicion: Floats,
+    n_states: int,
 ) -> Flags:
     "For each state, false if its suspected steps clearly go on spreading. The arrays have a value per step."
     steps, ends = design.steps, np.flatnonzero(ages(starts) >= _LONG_LAG)
     path = np.cumsum(np.column_stack([steps.delta, design.contexts.lag[design.context]]), axis=0)
     span = path[ends] - path[ends - _LONG_LAG]
-    seen = (span[:, :-1] ** 2 / 2 - steps.noise[ends]).mean(axis=1) / design.unit**2
-    alpha, noise = alpha[ends], steps.noise[ends].mean(axis=1) / design.unit**2
+    alpha, noise = alpha[ends], noise[ends]
+    seen = (span[:, :-1] ** 2).mean(axis=1) / (2 * design.unit**2) - noise
     predicted = D[ends] * (span[:, -1] ** alpha - 2 * steps.shutter[ends] ** alpha / ((alpha + 1) * (alpha + 2)))
     # A power law that is already flat cannot be told from a corral.
     weight = np.nan_to_num(suspicion[ends]) * (alpha > 0.08) / (predicted + noise)

@@ -15,7 +15,7 @@ import numpy as np
 from ..core.arrays import Flags, Floats, Ints, ages
 from .steps import FilmedSteps, cut_tracks
 
-# %% ../../nbs/12_populations/01_design.ipynb #fc8da586
+# %% ../../nbs/12_populations/01_design.ipynb #9029dc7e
 MEMORY = 4  # A step is conditioned on at most this many before it.
 BATCHES = 128
 _CROWD_LEVELS = 4
@@ -30,6 +30,7 @@ class Contexts(NamedTuple):
     frame: Floats  # the frame time of the movie
     shutter: Floats  # NaN where it is to be fitted
     noise: Floats  # [contexts, groups]: a variance, or where `noise_fitted` a multiple of the fitted one
+    own_noise: Floats  # [contexts, groups]: what the molecules' own factors add to that
     noise_fitted: Flags
     radius: Floats  # no step is longer
     axes: Floats  # [groups], how many axes share each group's error
@@ -121,7 +122,7 @@ def _batches(first: Flags) -> Ints:
     piece = np.cumsum(cut_tracks(first, max(len(first) // 20, 10))) - 1
     return np.asarray(np.random.default_rng(0).permutation(piece[-1] + 1)[piece] % BATCHES)
 
-# %% ../../nbs/12_populations/01_design.ipynb #f93ef504
+# %% ../../nbs/12_populations/01_design.ipynb #6f121e01
 def make_design(steps: FilmedSteps, like: Design | None = None) -> Design:
     "The design of some steps. One that is `like` another has its units, so that they can share parameters."
     length = np.linalg.norm(steps.delta, axis=1)
@@ -150,6 +151,7 @@ def make_design(steps: FilmedSteps, like: Design | None = None) -> Design:
         frame=_means(frame, context),
         shutter=np.where(steps.shutter_known[example], _means(shutter, context), np.nan),
         noise=np.column_stack([_means(column, context) for column in noise.T]),
+        own_noise=np.column_stack([_means(column * (1 - 1 / steps.own_factor), context) for column in noise.T]),
         noise_fitted=fitted[example],
         radius=_means(radius, context),
         axes=np.bincount(group).astype(float),

@@ -94,7 +94,7 @@ def diffusion(model: Model, size: Floats) -> Floats:
     "D in the user's units."
     return np.asarray((np.exp(size) - model.resolution).clip(min=0) * model.design.unit**2 / model.design.dt)
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #860c17e6
+# %% ../../nbs/12_populations/09_estimates.ipynb #436d31c1
 SETTLED, ATTEMPTS = 0.2, 4  # the gain in log posterior that may be left
 NORMAL_WITHIN, NORMAL_COST = 3, 6  # standard errors; the log posterior that holding one α may cost
 
@@ -131,7 +131,8 @@ def _settle(fit: Fit, focal_depth: float | None) -> tuple[Fit, Local]:
 def _normal_where_possible(fit: Fit, local: Local, focal_depth: float | None) -> tuple[Fit, Floats]:
     model, alpha = fit.model, np.intersect1d(fit.model.indices("alpha"), fit.model.free)
     normal = alpha[np.abs(fit.vector[alpha] - 1) < NORMAL_WITHIN * local.errors[alpha]]
-    if not len(normal) or not np.isin(model.indices("noise", "shutter"), model.free).any():
+    camera = np.r_[model.indices("noise")[:-1], model.indices("shutter")]
+    if not len(normal) or not np.isin(camera, model.free).any():
         return fit, local.quantities
     held, start = with_fixed(model, normal), fit.vector.copy()
     start[normal], kept = 1, np.isin(model.free, held.free)

@@ -19,7 +19,7 @@ from .optimiser import Fit, maximize
 from .parameters import split
 from .steps import cut_tracks
 
-# %% ../../nbs/12_populations/07_fitting.ipynb #cae6a3af
+# %% ../../nbs/12_populations/07_fitting.ipynb #46bc223b
 DEFAULT = Assumptions()
 ROUGH = 0.3  # The tolerance for fits that are only compared with each other.
 
@@ -38,7 +38,7 @@ def first_guess(model: Model) -> Floats:
     parts.size[:] = np.log(sizes - 0.8 * noise)
     parts.rate[:] = np.log(0.05 / K) if model.assumed.switching else parts.rate
     parts.uneven[:] = 0.05
-    parts.noise[:] = np.minimum(parts.noise, sizes[0])
+    parts.noise[:-1] = np.minimum(parts.noise[:-1], sizes[0])
     parts.shutter[:] = design.steps.shutter.mean()
     return vector
 
@@ -131,7 +131,7 @@ def without_needless_flaws(fit: Fit, design: Design) -> Fit:
     with_them, without = (moved_to(one, design).model.log_likelihood(one.vector) for one in (fit, plain))
     return plain if without > with_them - FLAWS_COST * len(design) / len(fit.model.design) else fit
 
-# %% ../../nbs/12_populations/07_fitting.ipynb #3f776d84
+# %% ../../nbs/12_populations/07_fitting.ipynb #28c82fda
 def with_fixed(model: Model, indices: Ints) -> Model:
     "The model with these parameters held where they are."
     held = copy(model)
@@ -149,10 +149,11 @@ def moved_to(fit: Fit, design: Design) -> Fit:
 def adapt(fit: Fit, design: Design, hold: tuple[str, ...] = ("size", "alpha", "blend")) -> Fit:
     "The same states on other data, whose design is like theirs. The rest is refitted, with a weak pull to `fit`."
     model = Model(design, fit.model.n_states, fit.model.assumed, fit.model.resolution)
-    near = model.indices("size", "start", "loss", "rate", "wrong", "stray", "uneven")
+    trust = model.indices("noise")[-1]
+    near = np.append(model.indices("size", "start", "loss", "rate", "wrong", "stray", "uneven"), trust)
     model.centre[near], model.deviation[near] = fit.vector[near], np.minimum(model.deviation[near], 1.5)
     model.lowest, model.highest = np.minimum(model.lowest, fit.vector), np.maximum(model.highest, fit.vector)
     vector = fit.vector.copy()
     if not fit.model.design.contexts.noise_fitted.any():
-        vector[model.indices("noise")] = design.noise
+        vector[model.indices("noise")[:-1]] = design.noise
     return maximize(with_fixed(model, model.indices(*hold)), vector)

@@ -49,7 +49,7 @@ class Prior(NamedTuple):
     deviation: Any
     fitted: Any  # otherwise it stays at the centre
 
-# %% ../../nbs/12_populations/05_likelihood.ipynb #ced0c6ac
+# %% ../../nbs/12_populations/05_likelihood.ipynb #da2cb82f
 RATE_COUNT, RATE_TIME = 0.5, 10.0  # The prior on a rate is worth half a switch in ten frames.
 NEVER = -18.0  # the log of a rate or of odds that stand for 0
 LOWEST_ALPHA, MOST_UNEVEN = 0.05, 0.8
@@ -64,7 +64,13 @@ def priors(design: Design, K: int, assumed: Assumptions, resolution: float, mean
         "size": Prior(np.log(1.02 * resolution), np.log(widest + 2 * resolution), -1, 6, True),
         "alpha": Prior(LOWEST_ALPHA, 1.97, assumed.alpha or 1, 0.5, assumed.alpha is None),
         "uneven": Prior(1e-4, MOST_UNEVEN, 1e-4, 0.3, assumed.uneven),
-        "noise": Prior(0, 1e3, noise, noise + 0.1, contexts.noise_fitted.any()),
+        "noise": Prior(
+            0,
+            [1e3] * len(noise) + [1],
+            [*noise, 1],
+            [*noise + 0.1, 0.3],
+            [contexts.noise_fitted.any()] * len(noise) + [contexts.own_noise.any()],
+        ),
         "shutter": Prior(0.002, 1, 0.5, 0.5, np.isnan(contexts.shutter).any()),
         "stray": Prior([NEVER, -5], [-2.2, 12], [-5.5, 0], [2, 2], flaws),
         "blend": Prior(0, 0.5, 0.25, 0.25, K > 1 and assumed.switching),

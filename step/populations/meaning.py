@@ -7,7 +7,7 @@ __all__ = ['SHORTEST_VISIT', 'UPPER_ERROR', 'MOBILE_LABELS', 'SHORTEST_DWELL', '
            'LEAST_CONTRAST', 'LATER_FRAME', 'upper_error', 'track_duration', 'dwell_frames', 'are_bound',
            'state_labels', 'objections']
 
-# %% ../../nbs/12_populations/08_meaning.ipynb #a2f9fdf2
+# %% ../../nbs/12_populations/08_meaning.ipynb #3be5d70c
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -15,11 +15,12 @@ import numpy as np
 
 from ..core.arrays import Flags, Floats
 from ..data.immobility import IMMOBILE_REACH, expected_reach
+from .densities import error_variances
 from .design import Design
 from .optimiser import Fit
 from .parameters import split
 
-# %% ../../nbs/12_populations/08_meaning.ipynb #c4c2e656
+# %% ../../nbs/12_populations/08_meaning.ipynb #17b17ca7
 SHORTEST_VISIT = 60
 UPPER_ERROR = 0.9  # Errors differ, and the yardstick is the one that this share of the steps stays under.
 MOBILE_LABELS = {1: ["free"], 2: ["slow", "fast"], 3: ["slow", "medium", "fast"]}
@@ -27,7 +28,7 @@ MOBILE_LABELS = {1: ["free"], 2: ["slow", "fast"], 3: ["slow", "medium", "fast"]
 
 def upper_error(design: Design, noise: Floats, resolution: float) -> float:
     "The error to judge immobility by, in the design's unit. Without any noise, the limit of resolution stands in."
-    variances = np.where(design.contexts.noise_fitted[:, None], noise, 1) * design.contexts.noise
+    variances = error_variances(design.contexts, noise)
     return float(np.sqrt(max(np.quantile(variances.min(axis=1)[design.context], UPPER_ERROR), 4 * resolution)))
 
 

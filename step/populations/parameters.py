@@ -19,7 +19,7 @@ from .chain import stray_column, switch_column
 from .densities import ROWS, coefficients, steady_predictors, step_covariances
 from .design import MEMORY, Contexts
 
-# %% ../../nbs/12_populations/04_parameters.ipynb #065d1d1c
+# %% ../../nbs/12_populations/04_parameters.ipynb #f67b5d14
 class Parts(NamedTuple):
     "Views into a vector with one entry per parameter. Those up to `blend` set the densities, the rest the weights."
 
@@ -38,7 +38,7 @@ class Parts(NamedTuple):
 
 def n_parameters(n_states: int, n_groups: int) -> int:
     "The length of a vector."
-    return n_states**2 + 5 * n_states + n_groups + 8
+    return n_states**2 + 5 * n_states + n_groups + 9
 
 
 @register_jitable
@@ -61,7 +61,7 @@ def split(vector: Floats, n_states: int) -> Parts:
         wrong=vector[-3:],
     )
 
-# %% ../../nbs/12_populations/04_parameters.ipynb #a40b2340
+# %% ../../nbs/12_populations/04_parameters.ipynb #ad33fb54
 STRAY_OVER_STEP = 4  # A stray adds at least this many times a step's variance. Less would be taken out of D.
 
 
@@ -82,10 +82,10 @@ def state_predictors(parts: Parts, resolution: float, contexts: Contexts) -> Flo
         np.exp(parts.size) - resolution, parts.alpha, contexts, parts.noise, parts.shutter[0]
     )
     steady = steady_predictors(covariances)
-    out = np.zeros((len(steady), stray_column(K, K), len(parts.noise), MEMORY + 2))
+    out = np.zeros((len(steady), stray_column(K, K), len(contexts.axes), MEMORY + 2))
     for c in range(len(out)):
         out[c].ravel()[: steady[c].size] = steady[c].ravel()
-        for g in range(len(parts.noise)):
+        for g in range(len(contexts.axes)):
             e = (MEMORY + 1) * K
             for j in range(K):
                 for k in range(K):

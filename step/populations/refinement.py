@@ -6,7 +6,7 @@
 __all__ = ['MOST_UNDESCRIBED', 'VERY_BROAD', 'MOST_IN_VERY_BROAD', 'BOUND_STEP', 'BRIEF_PAUSE', 'BALLISTIC', 'refine',
            'without_states', 'Description']
 
-# %% ../../nbs/12_populations/15_refinement.ipynb #2567bb53
+# %% ../../nbs/12_populations/15_refinement.ipynb #5b67eee2
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from ..experiment.camera import ENDS
 from ..experiment.steps import segment_means, segment_scatter
 from .classes import may_be_confined, reweighted
 from .decoding import decode, quantiles
+from .densities import error_variances
 from .design import Design
 from .meaning import NOISE_ALPHA, state_labels, upper_error
 from .spread import Spread, stretched, unstretched
@@ -26,7 +27,7 @@ from ..results.posterior import Columns, Posterior, choose
 from ..results.result import Result
 from ..results.tables import ESTIMATORS, build_tables, lay_out
 
-# %% ../../nbs/12_populations/15_refinement.ipynb #6f9a1963
+# %% ../../nbs/12_populations/15_refinement.ipynb #5fe0aa1f
 def refine(
     result: Result,
     spread: Spread,  # the population
@@ -36,18 +37,17 @@ def refine(
     "The result with a `state` for each point and segment, and the better estimates for each track."
     experiment, network, steps = result.experiment, result.posterior, result.experiment.steps
     error = upper_error(design, spread.noise, spread.resolution / 20)
+    noise = error_variances(design.contexts, spread.noise).mean(axis=1)[design.context]
     by_step, by_segment, p_change, wrong_link, opened = _decode(spread, design, bound, error)
     starts = opened & (steps.first | ~design.steps.first)  # a very long track is read in pieces
     by_segment = Description(*(field[..., (np.cumsum(opened) - 1)[starts]] for field in by_segment))
 
     # A noisy track that travels is not immobile. A wrong link is no travel, nor is a hop in another state.
     scatter = segment_scatter(steps.delta * ((wrong_link < 0.5) & (by_step.immobile > 0.5))[:, None], starts)
-    stays = (
-        scatter - segment_means(design.steps.noise.mean(axis=1), starts) <= (IMMOBILE_REACH * error * design.unit) ** 2
-    )
+    stays = scatter / design.unit**2 - segment_means(noise, starts) <= (IMMOBILE_REACH * error) ** 2
     by_segment = by_segment._replace(immobile=by_segment.immobile * stays)
     by_step = by_step._replace(immobile=by_step.immobile * stays[np.cumsum(starts) - 1])
-    classes = _network_classes(network.steps, spread, design, by_step, opened)
+    classes = _network_classes(network.steps, spread, design, noise, by_step, opened)
     refined = _population_is_better(network, classes, spread, by_step, steps.first)
     chosen, whole = network, np.bincount(steps.track[starts]) == 1
     if refined.any():
@@ -85,7 +85,7 @@ def _labelled(result: Result, labels: list[str]) -> Result:
         table["state_label"] = pd.Categorical.from_codes(table["state"].to_numpy(int, na_value=-1), labels)
     return result
 
-# %% ../../nbs/12_populations/15_refinement.ipynb #7818ed89
+# %% ../../nbs/12_populations/15_refinement.ipynb #e2d26339
 MOST_UNDESCRIBED = 0.2  # of the steps, in tracks with a corral or a run
 VERY_BROAD = 1.0  # the variance of ln D within a state
 MOST_IN_VERY_BROAD = 0.9  # of the steps
@@ -111,7 +111,7 @@ def _population_is_better(
 
 
 def _network_classes(
-    network: Columns, spread: Spread, design: Design, by_step: "Description", starts: Flags
+    network: Columns, spread: Spread, design: Design, noise: Floats, by_step: "Description", starts: Flags
 ) -> Columns:
     "The network's chances of a corral, and of a run with diffusion on top, given how common each is in each state."
     if "p_confined" not in network:
@@ -119,7 +119,7 @@ def _network_classes(
     state, confined = by_step.states.argmax(axis=0), network["p_confined"]
     (_, size, _), (_, alpha, _) = by_step.size, by_step.alpha
     possible = may_be_confined(
-        design, np.exp(size) - spread.resolution, alpha, starts, state, confined, spread.n_states
+        design, np.exp(size) - spread.resolution, alpha, noise, starts, state, confined, spread.n_states
     )
     run, mixed = network["p_directed"] * (network["alpha_high"] < BALLISTIC), _is_very_broad(spread)[state]
     confined = np.where(mixed, confined, reweighted(confined, state, possible))

@@ -20,7 +20,7 @@ from .steps import FilmedSteps
 SPECTRUM_STEPS = 20_000  # of each movie
 SMOOTHING = 0.25  # in ln D
 
-# %% ../../nbs/12_populations/20_spectra.ipynb #d0955328
+# %% ../../nbs/12_populations/20_spectra.ipynb #f2fdf80d
 def movie_spectra(samples: list[tuple[FilmedSteps, pd.Series]], states: States) -> pd.DataFrame:
     "The spectrum of each sample of steps, beside its names."
     shared, grid, spectra = states._fit.model.design, states.spectrum["D"].to_numpy(), []
@@ -29,9 +29,8 @@ def movie_spectra(samples: list[tuple[FilmedSteps, pd.Series]], states: States) 
         if len(steps):
             design = make_design(steps, like=shared)
             # The fit's correction to the errors carries over, and the movie keeps its own level.
-            noise = design.noise * np.divide(
-                parts.noise, shared.noise, np.ones_like(shared.noise), where=shared.noise > 0
-            )
+            noise = parts.noise.copy()
+            noise[:-1] *= np.divide(design.noise, shared.noise, np.zeros_like(shared.noise), where=shared.noise > 0)
             own = diffusion_spectrum(design, noise, parts.shutter[0], states.wrong_links, states.focal_depth, grid)
             share = gaussian_filter1d(own["share"].to_numpy(), SMOOTHING / np.log(grid[1] / grid[0]))
             spectra.append(pd.DataFrame({**names, "D": grid, "share": share}))

@@ -6,7 +6,7 @@
 __all__ = ['SHARP', 'BROAD', 'stretched', 'unstretched', 'Nodes', 'Spread', 'density_table', 'new_tally', 'posteriors',
            'from_fit', 'improve']
 
-# %% ../../nbs/12_populations/11_spread.ipynb #dd52b5f2
+# %% ../../nbs/12_populations/11_spread.ipynb #7d664094
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ import numpy as np
 from numba import njit
 
 from ..core.arrays import Floats, Ints, Singles
-from .densities import coefficients, log_densities, steady_predictors, step_covariances
+from .densities import coefficients, error_variances, log_densities, steady_predictors, step_covariances
 from .design import Design
 from .likelihood import Assumptions
 from .optimiser import Fit
@@ -156,7 +156,7 @@ def posteriors(
         )
         yield rows, total + log_scale, posterior, renewed
 
-# %% ../../nbs/12_populations/11_spread.ipynb #2bdb6a1d
+# %% ../../nbs/12_populations/11_spread.ipynb #336d3f2f
 def _shares(counts: Floats) -> Floats:
     return np.asarray(counts / counts.sum(axis=-1, keepdims=True))
 
@@ -165,8 +165,7 @@ def from_fit(fit: Fit, deviations: Floats | tuple[float, float]) -> Spread:
     "The fit's states, each given this much spread."
     design, K = fit.model.design, fit.model.n_states
     parts = split(fit.vector, K)
-    contexts = design.contexts
-    error = np.where(contexts.noise_fitted[:, None], parts.noise, 1) * contexts.noise
+    error = error_variances(design.contexts, parts.noise)
     resolution = 0.25 * float(error[design.context].min(axis=1).mean()) + fit.model.resolution / 10 + 1e-7
     sizes = np.log(np.exp(parts.size) - fit.model.resolution + resolution)
     mean = np.vstack([np.column_stack([sizes, stretched(parts.alpha)]), [(sizes.min() + sizes.max()) / 2, 1]])

@@ -12,13 +12,13 @@ import numpy as np
 
 from ..core.arrays import Flags, Floats, ages
 from ..core.errors import InputError
-from ..experiment.calibration import fitted_camera, molecule_factors, stated_camera
+from ..experiment.calibration import molecule_factors
 from ..experiment.camera import Z_90
 from ..experiment.experiment import Experiment
 from ..experiment.search_radius import MOST_BEYOND
 from ..experiment.steps import Steps, each_movie, find_steps
 
-# %% ../../nbs/12_populations/00_steps.ipynb #e18e4961
+# %% ../../nbs/12_populations/00_steps.ipynb #e46d13a7
 @dataclass(frozen=True)
 class FilmedSteps(Steps):
     "`Steps`, with the camera of each."
@@ -27,6 +27,7 @@ class FilmedSteps(Steps):
     typical_noise: Floats  # [steps, dim], the variance of the localisation error in its movie
     noise_error: Floats  # standard error of that, and 0 where it was given
     noise_factor: Floats  # [steps, dim], the mean variance at its two ends over the movie's
+    own_factor: Floats  # the part of that which only the molecule's own steps show
     radius: Floats  # the search radius that held it: infinity if none is known, and 0 if the step broke it
     shutter: Floats  # exposure, as a share of the frame time
     shutter_known: Flags
@@ -59,25 +60,23 @@ def cut_tracks(first: Flags, longest: int) -> Flags:
     "The first steps of the pieces, when tracks are cut every `longest` steps."
     return np.asarray(ages(first) % longest == 0)
 
-# %% ../../nbs/12_populations/00_steps.ipynb #e57dac7f
+# %% ../../nbs/12_populations/00_steps.ipynb #d2c5e9cf
 def filmed_steps(
     experiment: Experiment,
     max_step: float | None = None,  # the search radius, if the user knows it
     drawn: bool = True,  # whether each molecule's error is a draw, as a fit needs, or the best guess
 ) -> FilmedSteps:
     "The steps of an experiment."
-    cameras, factors = [], []
-    for (rows, tracks), camera in zip(each_movie(experiment.tracks), experiment.cameras, strict=True):
-        if not camera.anomalous:
-            error = np.sqrt(camera.variance.best) if camera.error_source == "given" else None
-            camera = stated_camera(tracks, error, camera.exposure.best if camera.exposure_source == "given" else None)
-            is_exact = error is not None and not error.any() and camera.exposure_source == "given"
-            camera = camera if is_exact else fitted_camera(tracks, experiment.positions[rows], camera)
-        cameras.append(camera)
-        factors.append(np.repeat(molecule_factors(tracks, experiment.positions[rows], camera, drawn), tracks.lengths))
-    steps, tracks, movie = experiment.steps, experiment.tracks, experiment.movie[experiment.steps.row]
+    cameras, steps, tracks = experiment.fitted_cameras, experiment.steps, experiment.tracks
+    factors = np.concatenate(
+        [
+            np.repeat(molecule_factors(movie, experiment.positions[rows], camera, drawn), movie.lengths)
+            for (rows, movie), camera in zip(each_movie(tracks), cameras, strict=True)
+        ]
+    )
+    movie = experiment.movie[steps.row]
     typical = np.array([camera.variance.best for camera in cameras])[movie]
-    noise = replace(experiment, cameras=cameras).variances * np.concatenate(factors)[:, None]
+    noise = replace(experiment, cameras=cameras).variances * factors[:, None]
     widths = [
         np.mean(camera.variance.high - camera.variance.low) / (2 * Z_90) + np.finfo(float).tiny for camera in cameras
     ]
@@ -91,16 +90,18 @@ def filmed_steps(
         noise_factor=np.divide(
             noise[steps.row] + noise[steps.row + 1], 2 * typical, np.ones_like(typical), where=typical > 0
         ),
+        own_factor=factors[steps.row],
         radius=_radii(experiment, max_step),
         shutter=np.array([camera.exposure.best for camera in cameras])[movie],
         shutter_known=np.array([camera.exposure_source == "given" for camera in cameras])[movie],
         crowd=np.log(crowd[image[steps.row + 1]]),
     )
 
-# %% ../../nbs/12_populations/00_steps.ipynb #81b34307
+# %% ../../nbs/12_populations/00_steps.ipynb #a84c3d83
 def _radii(experiment: Experiment, max_step: float | None) -> Floats:
     "Some trackers search further across a gap, so the radius holds for such steps only if they keep to it."
-    steps, movie = find_steps(experiment.tracks), experiment.movie[experiment.steps.row]
+    steps = experiment.steps if experiment.drift is None else find_steps(experiment.tracks)  # as the tracker saw them
+    movie = experiment.movie[steps.row]
     radius = experiment.search_radii[movie] if max_step is None else np.full(len(steps), float(max_step))
     beyond, is_longer = (
         steps.lengths > radius * (1 + 1e-9),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['StateSteps', 'state_steps', 'state_chances', 'opens_sound_step', 'sound_state_steps']
 
-# %% ../../nbs/18_questions/01_chances.ipynb #89a57b89
+# %% ../../nbs/18_questions/01_chances.ipynb #957efa65
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from ..experiment.calibration import sound_steps
 from ..experiment.experiment import Experiment
 from ..experiment.outliers import find_suspects
 from ..experiment.steps import opens_step
+from ..populations.densities import error_variances
 from ..populations.design import make_design
 from ..populations.fitting import adapt, moved_to
 from ..populations.focus import molecules_per_step
@@ -27,7 +28,7 @@ from ..populations.states import SEARCH_STEPS, States
 from ..populations.steps import FilmedSteps
 from ..populations.uncertainty import owners
 
-# %% ../../nbs/18_questions/01_chances.ipynb #fe00841f
+# %% ../../nbs/18_questions/01_chances.ipynb #1c613c57
 @dataclass(frozen=True)
 class StateSteps(FilmedSteps):
     "`FilmedSteps` with their states. Without a fit of states, all are in one."
@@ -60,7 +61,7 @@ def _with_states(steps: StateSteps, states: States) -> StateSteps:
     D, shutter = np.exp(parts.size) - fit.model.resolution, parts.shutter[0]
     molecules = molecules_per_step(D, parts.alpha, design, parts.noise, shutter, states.focal_depth)
     # The fit has refined the camera.
-    noise = design.contexts.noise * np.where(design.contexts.noise_fitted[:, None], parts.noise, 1) * design.unit**2
+    noise = error_variances(design.contexts, parts.noise) * design.unit**2
     return replace(
         steps,
         chances=state_chances(fit),

@@ -22,7 +22,11 @@ STORED = Path(__file__).parents[1] / "stored"
 def observe(table, error, spread=None):
     """Without `spread`, the network is told nothing of the movie."""
     positions, frames = np.ascontiguousarray(table[["x", "y"]]), table["frame"].to_numpy()
-    movie = Artefacts() if spread is None else estimate_artefacts(positions, frames, np.diff(frames) > 0, spread)
+    movie = (
+        Artefacts()
+        if spread is None
+        else estimate_artefacts(positions, frames, np.diff(frames) > 0)._replace(error_spread=spread)
+    )
     seen = Observations(
         positions, frames, np.full_like(positions, error), 0.0 * frames, np.tile(movie, (len(table), 1))
     )
