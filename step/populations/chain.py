@@ -154,8 +154,8 @@ def _backward(
     by_d[-1] = ahead[then, K, 0] * wrong
     ahead[now, K, 0] = s * by_opening
 
-# %% ../../nbs/12_populations/03_chain.ipynb #fe86fed9
-@njit(cache=True, fastmath=True, error_model="numpy")
+# %% ../../nbs/12_populations/03_chain.ipynb #fc51341f
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def sweep(
     K: int,
     offsets: Ints,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CHANGE_PRICE', 'best_path', 'quantiles', 'Decoded', 'decode', 'with_persistence']
 
-# %% ../../nbs/12_populations/13_decoding.ipynb #debf7ed5
+# %% ../../nbs/12_populations/13_decoding.ipynb #c194d4b2
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -18,7 +18,7 @@ from ..models.segments import find_changes
 from .densities import log_densities
 from .design import Design
 from .renewal import AGES
-from .spread import Spread, density_table, new_tally, posteriors
+from .spread import Spread, density_table, new_tally, sweeper
 
 # %% ../../nbs/12_populations/13_decoding.ipynb #28d9ad8f
 CHANGE_PRICE = 1.05  # So a visit needs three steps to pay for its two changes.
@@ -104,10 +104,11 @@ def _pool_visits(
         )
     return np.concatenate(evidence)
 
-# %% ../../nbs/12_populations/13_decoding.ipynb #4d3d1b7d
+# %% ../../nbs/12_populations/13_decoding.ipynb #f4b62703
 def decode(spread: Spread, design: Design) -> Iterator[Decoded]:
-    table = density_table(spread, design)
-    for rows, _, posterior, renewed in posteriors(spread, design, new_tally(spread), size=2048):
+    table, sweep_block = density_table(spread, design), sweeper(spread, design)
+    for offsets, rows in design.blocks(2048):
+        _, posterior, renewed = sweep_block((offsets, rows), new_tally(spread))
         first = design.steps.first[rows]
         # A wrong link says nothing about the state, so it joins a neighbour.
         path = best_path(

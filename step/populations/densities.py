@@ -131,7 +131,7 @@ def coefficients(predictors: Floats, contexts: Contexts, factors: Floats | None 
                 out[c, n_groups * ROWS + row, e] = log_peak(predictors, c, e, contexts, factor)
     return out
 
-# %% ../../nbs/12_populations/02_densities.ipynb #55cc1334
+# %% ../../nbs/12_populations/02_densities.ipynb #e33521b4
 @njit(cache=True, fastmath=True, inline="always")
 def prediction_error(table: NDArray[Any], c: Any, row: Any, e: int, steps: tuple[Any, ...]) -> Any:
     "By how much column `e` misses a step, in context `c`. `row` is the first of the axis's group."
@@ -147,7 +147,7 @@ def recent_steps(history: NDArray[Any], t: int, axis: int) -> tuple[Any, ...]:
     return history[t, axis, 0], history[t, axis, 1], history[t, axis, 2], history[t, axis, 3], history[t, axis, 4]
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def exponents(table: NDArray[Any], history: NDArray[Any], group: Ints, context: Ints, with_constant: bool) -> Any:
     "`[steps, columns]`: the part of each log density that depends on the step, or with the constant all of it."
     out, last = np.empty((len(context), table.shape[2]), table.dtype), np.uint64(table.shape[1] - 1)

@@ -40,7 +40,7 @@ def mean_lengths(K: int, weights: Floats, shortest: int) -> Floats:
     remaining = np.linalg.solve(np.eye(K + 1) - move, np.ones((len(move), K + 1, 1)))[..., 0]
     return np.asarray((here * remaining).sum(axis=1) / here.sum(axis=1))
 
-# %% ../../nbs/12_populations/03_lengths.ipynb #bcde0124
+# %% ../../nbs/12_populations/03_lengths.ipynb #910c1fcb
 @njit(cache=True, fastmath=True, error_model="numpy")
 def chances_ahead(move: Floats, ending: Floats, kind: Ints, ahead: Floats) -> float:
     "Fill `ahead[t]`, up to a factor, with each node's chance to last just as long as this track. Gives the log of it."
@@ -62,7 +62,7 @@ def chances_ahead(move: Floats, ending: Floats, kind: Ints, ahead: Floats) -> fl
     return float(total + np.log(ahead[0, -1]))
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def sweep_lengths(K: int, offsets: Ints, kind: Ints, weights: Floats, batch: Ints) -> tuple[float, Floats]:
     "The log likelihood of the tracks' lengths, and by batch its gradient in the weights."
     move, total = moves(K, weights), 0.0

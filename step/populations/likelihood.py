@@ -6,15 +6,17 @@
 __all__ = ['RATE_COUNT', 'RATE_TIME', 'NEVER', 'LOWEST_ALPHA', 'MOST_UNEVEN', 'Evaluation', 'Assumptions', 'Prior', 'priors',
            'Model', 'step_uses']
 
-# %% ../../nbs/12_populations/05_likelihood.ipynb #f343ea24
+# %% ../../nbs/12_populations/05_likelihood.ipynb #50c01b20
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Floats, Ints
+from ..core.threads import together
 from .chain import sweep
-from .design import Design
+from .design import Block, Design, share_out
 from .lengths import mean_lengths, sweep_lengths
 from .parameters import density_tables, n_parameters, split, weight_tables
 from .uneven import Halves, add_table_gradient, half_densities
@@ -82,7 +84,7 @@ def priors(design: Design, K: int, assumed: Assumptions, resolution: float, mean
         "wrong": Prior([-16, -16, -1], [1, 3, 3], [-4, -4, 0.5], [3, 3, 1], np.array([1, 1, crowds]) * flaws),
     }
 
-# %% ../../nbs/12_populations/05_likelihood.ipynb #76b704cc
+# %% ../../nbs/12_populations/05_likelihood.ipynb #344b8930
 class Model:
     "A population of `n_states` on a design. `free` lists the parameters to fit."
 
@@ -117,7 +119,7 @@ class Model:
 
     def log_likelihood(self, vector: Floats) -> float:
         design, weights, batch = self.design, self.weights(vector[None]), 0 * self.design.batch
-        blocks = _sweep_blocks(self, self.densities(vector[None])[0], weights[0], batch, 0 * weights)
+        blocks = _sweep_blocks(self, self.blocks, self.densities(vector[None])[0], weights[0], batch, 0 * weights)
         lengths = sweep_lengths(self.n_states, design.offsets, design.kind, weights[0], batch)[0]
         return float(sum(block[1] for block in blocks) - lengths)
 
@@ -125,7 +127,7 @@ class Model:
         "The log posterior at `vector`. Unless `batched`, all tracks count as one batch."
         return _evaluate(self, vector, self.design.batch * batched)
 
-# %% ../../nbs/12_populations/05_likelihood.ipynb #aa89ba28
+# %% ../../nbs/12_populations/05_likelihood.ipynb #43f00514
 _NUDGE = 1e-6
 
 
@@ -140,11 +142,11 @@ def _slopes(tables: Floats) -> Floats:
 
 
 def _sweep_blocks(
-    model: Model, table: Floats, weights: Floats, batch: Ints, by_weight: Floats
+    model: Model, blocks: list[Block], table: Floats, weights: Floats, batch: Ints, by_weight: Floats
 ) -> Iterator[tuple[slice, float, Halves, Floats]]:
     "For each block of steps: its rows, its log likelihood, its densities and the gradient by them."
     design = model.design
-    for offsets, rows in model.blocks:
+    for offsets, rows in blocks:
         halves = half_densities(table, design.history[rows], design.group, design.context[rows], model.n_states)
         chain = design.memory[rows], design.kind[rows], weights, batch[rows], by_weight
         total, by_density = sweep(model.n_states, offsets, np.add(*halves.densities), *chain)
@@ -154,20 +156,30 @@ def _sweep_blocks(
 def step_uses(model: Model, vector: Floats) -> Iterator[Floats]:
     "For each block of steps, the posterior chance `[steps, densities]` of each density."
     table, weights = model.densities(vector[None])[0], model.weights(vector[None])
-    for _, _, halves, by_density in _sweep_blocks(model, table, weights[0], 0 * model.design.batch, 0 * weights):
+    for _, _, halves, by_density in _sweep_blocks(
+        model, model.blocks, table, weights[0], 0 * model.design.batch, 0 * weights
+    ):
         yield by_density * np.add(*halves.densities)
 
 
 def _sweep(model: Model, table: Floats, weights: Floats, batch: Ints) -> tuple[float, Floats, Floats]:
     "The log likelihood, and by batch its gradients in the table and in the log weights."
-    design = model.design
-    total, by_weight = sweep_lengths(model.n_states, design.offsets, design.kind, weights, batch)
-    total, by_weight, by_table = -total, -by_weight, np.zeros((len(by_weight), *table.shape))
-    for rows, part, halves, by_density in _sweep_blocks(model, table, weights, batch, by_weight):
-        steps = design.history[rows], design.group, design.context[rows], batch[rows]
-        add_table_gradient(by_table, by_density, halves, table, *steps)
-        total += part
-    return total, by_table, by_weight * weights
+    design, n_batches = model.design, int(batch.max()) + 1
+
+    def of_steps(blocks: list[Block]) -> tuple[float, Floats, Floats]:
+        total, by_table, by_weight = 0.0, np.zeros((n_batches, *table.shape)), np.zeros((n_batches, *weights.shape))
+        for rows, part, halves, by_density in _sweep_blocks(model, blocks, table, weights, batch, by_weight):
+            steps = design.history[rows], design.group, design.context[rows], batch[rows]
+            add_table_gradient(by_table, by_density, halves, table, *steps)
+            total += part
+        return total, by_table, by_weight
+
+    # Each job has its own sums, which are large when they go by batch.
+    jobs = [partial(of_steps, blocks) for blocks in share_out(model.blocks, 2500 + 100 * n_batches)]
+    lengths = partial(sweep_lengths, model.n_states, design.offsets, design.kind, weights, batch)
+    *parts, (of_lengths, expected) = together(*jobs, lengths) if len(jobs) > 1 else (jobs[0](), lengths())
+    total, by_table, by_weight = (sum(others, first) for first, *others in zip(*parts, strict=True))
+    return total - of_lengths, by_table, (by_weight - expected) * weights
 
 # %% ../../nbs/12_populations/05_likelihood.ipynb #9fafbb67
 def _evaluate(model: Model, vector: Floats, batch: Ints) -> Evaluation:

@@ -103,7 +103,7 @@ def state_predictors(parts: Parts, resolution: float, contexts: Contexts) -> Flo
                 _set_pair(out[c, e + 2 * k + 1, g], own[0] + added, own[0] + added, own[1] - added)
     return out
 
-# %% ../../nbs/12_populations/04_parameters.ipynb #fb5de789
+# %% ../../nbs/12_populations/04_parameters.ipynb #310b9619
 NO_CHANCE = 1e-300
 
 
@@ -126,7 +126,7 @@ def flaw_factors(parts: Parts, flaws: bool) -> tuple[Floats, Floats]:
     return factors, chances
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def density_tables(vectors: Floats, K: int, resolution: float, contexts: Contexts, flaws: bool) -> Floats:
     "The coefficients of the chain's densities, for each row of `vectors`."
     n = stray_column(K, K)
@@ -190,8 +190,8 @@ def weight_table(parts: Parts, kinds: Floats, wrong_links: bool) -> Floats:
         out[row, -1], out[-1, K] = survival[K] * opening + 1e-300, 1 - survival[K]
     return out
 
-# %% ../../nbs/12_populations/04_parameters.ipynb #11441984
-@njit(cache=True)
+# %% ../../nbs/12_populations/04_parameters.ipynb #d55ad80d
+@njit(cache=True, nogil=True)
 def weight_tables(vectors: Floats, K: int, kinds: Floats, wrong_links: bool) -> Floats:
     "The same for each row of `vectors`."
     out = np.empty((len(vectors), len(kinds) + 1, 2 * K * K + K + 1))

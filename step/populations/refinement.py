@@ -127,7 +127,7 @@ def _network_classes(
     total = np.maximum(confined + run, 1)
     return {"confined": confined / total, "directed": run / total}
 
-# %% ../../nbs/12_populations/15_refinement.ipynb #8e5d126d
+# %% ../../nbs/12_populations/15_refinement.ipynb #ba5e4ae1
 BOUND_STEP = 2  # errors; where these are estimated, some of a bound state's step may really be error
 BRIEF_PAUSE = 20  # frames
 BALLISTIC = 1.9  # From this α on, motion counts as directed.
@@ -153,9 +153,10 @@ def _node_traits(spread: Spread, design: Design, bound: Flags, error: float) -> 
     is_bound = np.append(bound & ~_is_very_broad(spread)[:K], False)[state] & (step < largest)
     leads_nowhere = (pause >= BRIEF_PAUSE) | np.append(spread.mean[:K, 1] < stretched(NOISE_ALPHA), False)[state]
     hidden = is_immobile(step, 0, error, pause)
-    immobile = (is_bound & leads_nowhere) | np.where(
-        (np.bincount(state, nodes.weight * hidden) > 0.5)[state], step < error, hidden
-    )
+    # The slow tail of one mobile state is no kind of motion of its own.
+    is_mixed = np.append(_is_very_broad(spread)[:K] | bound, True)[state]
+    is_hidden = (np.bincount(state, nodes.weight * hidden) > 0.5)[state]
+    immobile = (is_bound & leads_nowhere) | np.where(is_hidden, step < error, hidden & is_mixed)
     ballistic = ((alpha - stretched(BALLISTIC)) / nodes.cells[:, 1] + 0.5).clip(0, 1) * ~immobile
     nearest = np.where(state < K, state, np.abs(size[:, None] - spread.mean[:K, 0]).argmin(axis=1))
     return tuple(trait.astype(np.float32) for trait in (immobile, ballistic, np.eye(K)[nearest]))

@@ -135,8 +135,8 @@ def _backward(
                 ended[age, n] += scale * forward[before, age, n] * hazard[c, age, n] * anew[n]
                 exposed[age, n] += time * forward[before, age, n] * backward[age, n]
 
-# %% ../../nbs/12_populations/10_renewal.ipynb #d8c76ccb
-@njit(cache=True)
+# %% ../../nbs/12_populations/10_renewal.ipynb #6590b1ec
+@njit(cache=True, nogil=True)
 def sweep_stretches(
     chain: Renewal,
     offsets: Ints,

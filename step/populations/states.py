@@ -6,7 +6,7 @@
 __all__ = ['THICKEST_SLAB', 'FEWEST_STEPS', 'SEARCH_STEPS', 'CHOICE_STEPS', 'CHOICE_PIECE', 'MOST_STATES', 'check_options',
            'States', 'fit_states', 'states_from_steps']
 
-# %% ../../nbs/12_populations/19_states.ipynb #0229c419
+# %% ../../nbs/12_populations/19_states.ipynb #8810ffef
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -21,6 +21,7 @@ from .. import analysis, report
 from ..core.errors import InputError
 from ..core.progress import progress_bar
 from ..core.text import counted, with_interval
+from ..core.threads import shared_threads
 from ..experiment.experiment import Experiment
 from .check import check_fit
 from .decoding import with_persistence
@@ -272,7 +273,7 @@ def fit_states(
     states._source, states._items = source, items if source is None else [source]
     return states
 
-# %% ../../nbs/12_populations/19_states.ipynb #b3281f6f
+# %% ../../nbs/12_populations/19_states.ipynb #425e8dd3
 def states_from_steps(
     steps: FilmedSteps, n_steps: int, pool: Pool, n_states: int | None, assumed: Assumptions, progress: bool
 ) -> States:
@@ -284,7 +285,7 @@ def states_from_steps(
         )
     design = make_design(steps.cut(_LONGEST_TRACK))
     sample = _sample(design, SEARCH_STEPS)
-    with progress_bar((n_states or MOST_CHOSEN) + 1, "Fitting states", "fit", progress) as bar:
+    with shared_threads(), progress_bar((n_states or MOST_CHOSEN) + 1, "Fitting states", "fit", progress) as bar:
         if n_states is None:
             few = _sample(sample, CHOICE_STEPS, CHOICE_PIECE)
             passed, selection = choose_states(few, parameter_price(len(few), len(sample)), assumed, bar.update)

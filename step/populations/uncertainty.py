@@ -5,13 +5,15 @@
 # %% auto #0
 __all__ = ['owners', 'occupancy', 'fractions', 'Quantities', 'quantities', 'Local', 'look_around']
 
-# %% ../../nbs/12_populations/09_uncertainty.ipynb #ace780eb
+# %% ../../nbs/12_populations/09_uncertainty.ipynb #cca9c80b
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.threads import together
 from .chain import list_densities
 from .focus import molecules_per_step
 from .likelihood import Evaluation, Model
@@ -64,7 +66,7 @@ def quantities(model: Model, vector: Floats, uses: Floats, focal_depth: float | 
     odds = (counts + 1e-6) / (counts.sum(axis=1, keepdims=True) - counts + 1e-6)
     return np.concatenate([vector, np.log(rates.sum(axis=1) + 1e-300), np.log(odds).ravel()])
 
-# %% ../../nbs/12_populations/09_uncertainty.ipynb #768f9df3
+# %% ../../nbs/12_populations/09_uncertainty.ipynb #0bc88949
 @dataclass(frozen=True)
 class Local:
     "The posterior around a fit."
@@ -87,13 +89,17 @@ def look_around(fit: Fit, focal_depth: float | None = None) -> Local:
     "Measure the curvature and the slopes, by nudging each free parameter."
     model, vector = fit.model, fit.vector
     point = model.evaluate(vector, batched=True)
-    centre, bends, slopes = quantities(model, vector, point.uses, focal_depth), [], []
-    for index in model.free:
+    centre = quantities(model, vector, point.uses, focal_depth)
+
+    def differences(index: int) -> tuple[Floats, Floats]:
         nudge = 1e-3 * min(model.deviation[index], 1) * (-1 if vector[index] > model.highest[index] - 1e-3 else 1)
         moved = vector + nudge * np.eye(len(vector))[index]
         there = model.evaluate(moved)
-        bends.append((point.gradient - there.gradient) / nudge)
-        slopes.append((quantities(model, moved, there.uses, focal_depth) - centre) / nudge)
+        return (point.gradient - there.gradient) / nudge, (
+            quantities(model, moved, there.uses, focal_depth) - centre
+        ) / nudge
+
+    bends, slopes = zip(*together(*(partial(differences, index) for index in model.free)), strict=True)
     # At a bound, or along a direction that the data leave open, the curvature can fall below the prior's.
     root = np.linalg.cholesky(point.stiffness)
     relative = np.linalg.solve(root, np.linalg.solve(root, np.add(bends, np.transpose(bends)) / 2).T)

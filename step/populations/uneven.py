@@ -15,7 +15,7 @@ from ..core.arrays import Floats, Ints, Singles
 from .densities import ROWS, exponents, prediction_error, recent_steps
 from .design import MEMORY
 
-# %% ../../nbs/12_populations/02_uneven.ipynb #30d56ae7
+# %% ../../nbs/12_populations/02_uneven.ipynb #0f8ef68c
 _LARGEST_LOG = 80.0  # single precision ends soon after
 
 
@@ -41,7 +41,7 @@ def _last_rows(table: Floats) -> tuple[Any, ...]:
     return np.uint64(n - 4), np.uint64(n - 3), np.uint64(n - 2), np.uint64(n - 1)
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def _log_halves(table: Floats, exponent: Floats, context: Ints, n_states: int) -> tuple[Singles, float]:
     narrow, wide, by_narrow, by_wide = _last_rows(table)
     logs, total = np.empty((2, *exponent.shape), np.float32), 0.0
@@ -58,8 +58,8 @@ def _log_halves(table: Floats, exponent: Floats, context: Ints, n_states: int) -
         total += typical
     return logs, total
 
-# %% ../../nbs/12_populations/02_uneven.ipynb #8df65666
-@njit(cache=True, fastmath=True)
+# %% ../../nbs/12_populations/02_uneven.ipynb #54e956b0
+@njit(cache=True, nogil=True, fastmath=True)
 def add_table_gradient(
     gradient: Floats,  # added to, [batches, *table.shape]
     by_density: Floats,  # [steps, columns]
