@@ -127,7 +127,7 @@ def _network_classes(
     total = np.maximum(confined + run, 1)
     return {"confined": confined / total, "directed": run / total}
 
-# %% ../../nbs/12_populations/15_refinement.ipynb #ba5e4ae1
+# %% ../../nbs/12_populations/15_refinement.ipynb #56d67c11
 BOUND_STEP = 2  # errors; where these are estimated, some of a bound state's step may really be error
 BRIEF_PAUSE = 20  # frames
 BALLISTIC = 1.9  # From this α on, motion counts as directed.
@@ -148,15 +148,14 @@ def _node_traits(spread: Spread, design: Design, bound: Flags, error: float) -> 
     nodes, K = spread.nodes, spread.n_states
     (size, alpha), state = nodes.values.T, np.repeat(np.arange(K + 1), np.diff(nodes.edges))
     step, pause = np.sqrt(2 * (np.exp(size) - spread.resolution).clip(min=0)), 1 / spread.hazard[state, -1]
-    # A bound state is immobile as a whole, unless it is so broad that it also holds molecules that move.
     largest = (BOUND_STEP if design.contexts.noise_fitted.any() else IMMOBILE_STEP) * error
-    is_bound = np.append(bound & ~_is_very_broad(spread)[:K], False)[state] & (step < largest)
     leads_nowhere = (pause >= BRIEF_PAUSE) | np.append(spread.mean[:K, 1] < stretched(NOISE_ALPHA), False)[state]
+    held = np.append(bound, False)[state] & (step < largest) & leads_nowhere
     hidden = is_immobile(step, 0, error, pause)
-    # The slow tail of one mobile state is no kind of motion of its own.
-    is_mixed = np.append(_is_very_broad(spread)[:K] | bound, True)[state]
-    is_hidden = (np.bincount(state, nodes.weight * hidden) > 0.5)[state]
-    immobile = (is_bound & leads_nowhere) | np.where(is_hidden, step < error, hidden & is_mixed)
+    mostly_held, mostly_hidden = ((np.bincount(state, nodes.weight * flags) > 0.5)[state] for flags in (held, hidden))
+    # A state is of one kind, with its slow tail, unless it is so broad that it holds several.
+    is_mixed = np.append(_is_very_broad(spread)[:K], True)[state]
+    immobile = (held & mostly_held & ~is_mixed) | np.where(mostly_hidden, step < error, hidden & is_mixed)
     ballistic = ((alpha - stretched(BALLISTIC)) / nodes.cells[:, 1] + 0.5).clip(0, 1) * ~immobile
     nearest = np.where(state < K, state, np.abs(size[:, None] - spread.mean[:K, 0]).argmin(axis=1))
     return tuple(trait.astype(np.float32) for trait in (immobile, ballistic, np.eye(K)[nearest]))
