@@ -9,15 +9,23 @@ __all__ = ['NOISE_COST', 'EXPOSURE_COST', 'RESCALING_COST', 'FILE_TOLERANCE', 'U
            'SLIGHT_SPREAD', 'N_DRAWS', 'AT_EACH_END', 'Known', 'log_prior', 'freedom_cost', 'Candidate', 'maximize',
            'best_parameters', 'CameraFit', 'fit_camera']
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #2217b2ef
-from typing import NamedTuple
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #60ef79d9
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
 from threadpoolctl import ThreadpoolController
 
 from ..core.arrays import Floats, Singles
-from .camera_likelihood import FEW_PIECES, LONG_PIECE, Mixture, Parameters, information, log_likelihood
+from step.experiment.camera_likelihood import (
+    FEW_PIECES,
+    LONG_PIECE,
+    Mixture,
+    Parameters,
+    information,
+    log_likelihood,
+    posterior,
+)
 from .spectra import NEXT_SHAPE, NOISE_LIKE
 
 # %% ../../nbs/05_experiment/06_camera_fit.ipynb #d8def881
@@ -123,7 +131,7 @@ def _first_guess(mixture: Mixture, known: Known) -> Parameters:
     node = np.arange(n_nodes)
     return Parameters(variance, exposure, np.empty(0), nodes, np.full(n_nodes, n_nodes**-0.5), 0 * node, node)
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #645620b2
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #1a98a7f6
 MOST_MOTIONS, UNUSED_MOTION = 48, 0.05  # the second is a number of pieces
 EM_ROUNDS, TURNS, TURN_GAIN = 30, 4, 1
 
@@ -132,7 +140,7 @@ def _pick_motions(mixture: Mixture, at: Parameters, fresh: float) -> Parameters:
     "The motions that the pieces use under this camera. The search gives a share `fresh` to all alike."
     shapes, node = np.indices((len(NOISE_LIKE), len(at.nodes))).reshape(2, -1)
     every = at._replace(roots=np.ones(len(node)), shapes=shapes, node=node)
-    likelihood = mixture.posterior(mixture.table(every))[0].reshape(len(mixture.sizes), -1, len(node)).sum(1)
+    likelihood = posterior(mixture, mixture.table(every))[0].reshape(len(mixture.sizes), -1, len(node)).sum(1)
     weights = fresh / len(node) + np.bincount(at.shapes * len(at.nodes) + at.node, at.roots**2, len(node)) / (
         at.roots @ at.roots
     )
@@ -146,10 +154,10 @@ def _pick_motions(mixture: Mixture, at: Parameters, fresh: float) -> Parameters:
 
 
 def _reweighed(likelihood: Singles, weights: Floats) -> Floats:
-    single = weights.astype(np.float32)
+    single: Any = weights.astype(np.float32)
     for _ in range(EM_ROUNDS):
         single = single * ((1 / (likelihood @ single)) @ likelihood / len(likelihood)) + np.float32(1e-12)
-    return single.astype(float)
+    return np.asarray(single, float)
 
 
 def _with_shapes(mixture: Mixture, known: Known, start: Parameters) -> Candidate:

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['LONG_PIECE', 'NOISE_LIKE_COST', 'SHAPE_COST', 'FEW_PIECES', 'ALPHA_SPREAD', 'Parameters', 'Table', 'Mixture',
-           'log_likelihood_by_level', 'log_likelihood', 'information']
+           'posterior', 'log_likelihood_by_level', 'log_likelihood', 'information']
 
 # %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #3d73cd83
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class Table(NamedTuple):
     by_exposure: Floats  # its derivative
     offsets: Floats  # [lengths, levels, motions]: the log likelihood of a piece with no power
 
-# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #db9837ca
+# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #36acb158
 # A piece this long can tell a shape from noise. A shorter one must gain this much from a shape that resembles noise,
 # and less where long ones can vouch for the shape.
 LONG_PIECE, NOISE_LIKE_COST = 16, 1.0
@@ -91,20 +91,21 @@ class Mixture:
         offsets += (np.log(weights) - self.handicap[:, at.shapes])[:, None]
         return Table(*levels, precision, motion, (linear + 2 * at.exposure * square) * D, offsets)
 
-    def posterior(self, table: Table) -> tuple[Singles, Floats]:
-        "Each piece's posterior `[pieces, levels × motions]`, and its log likelihood."
-        rates = (table.precision * -0.5).astype(np.float32).reshape(len(table.precision), -1)
-        share = np.empty((len(self.sizes), rates.shape[1]), np.float32)
-        for (power, pieces, rows), offset in zip(self.parts, table.offsets.astype(np.float32), strict=True):
-            np.matmul(power, rates[rows], out=share[pieces])
-            share[pieces] += offset.ravel()
-        if len(table.levels) > 1:
-            share += table.level_weights.astype(np.float32).repeat(table.offsets.shape[2], axis=1)
-        peak = share.max(1)
-        share -= peak[:, None]
-        total = np.exp(share.clip(-40, 0, out=share), out=share) @ np.ones(share.shape[1], np.float32)
-        share *= (1 / total)[:, None]
-        return share, peak + np.log(total, dtype=float)
+# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #9e34f321
+def posterior(mixture: Mixture, table: Table) -> tuple[Singles, Floats]:
+    "Each piece's posterior `[pieces, levels × motions]`, and its log likelihood."
+    rates = (table.precision * -0.5).astype(np.float32).reshape(len(table.precision), -1)
+    share = np.empty((len(mixture.sizes), rates.shape[1]), np.float32)
+    for (power, pieces, rows), offset in zip(mixture.parts, table.offsets.astype(np.float32), strict=True):
+        np.matmul(power, rates[rows], out=share[pieces])
+        share[pieces] += offset.ravel()
+    if len(table.levels) > 1:
+        share += table.level_weights.astype(np.float32).repeat(table.offsets.shape[2], axis=1)
+    peak = share.max(1)
+    share -= peak[:, None]
+    total = np.exp(share.clip(-40, 0, out=share), out=share) @ np.ones(share.shape[1], np.float32)
+    share *= (1 / total)[:, None]
+    return share, peak + np.log(total, dtype=float)
 
 # %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #ecba4575
 def log_likelihood_by_level(
@@ -126,11 +127,11 @@ def log_likelihood_by_level(
         columns.append(peak + np.log(np.exp(np.maximum(logs - peak[:, None], -40)).sum(axis=1)))
     return np.array(columns, float).T
 
-# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #d507c5da
+# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #b44ae01a
 def log_likelihood(mixture: Mixture, at: Parameters) -> tuple[float, Parameters]:
     "The log likelihood and its gradient, which for the nodes is by ln D."
     table = mixture.table(at)
-    share, values = mixture.posterior(table)
+    share, values = posterior(mixture, table)
     power = np.concatenate([own.T @ share[pieces] for own, pieces, _ in mixture.parts]).reshape(table.precision.shape)
     counts = np.array([np.ones(len(own), np.float32) @ share[pieces] for own, pieces, _ in mixture.parts])
     counts = counts.reshape(table.offsets.shape)
@@ -148,13 +149,13 @@ def log_likelihood(mixture: Mixture, at: Parameters) -> tuple[float, Parameters]
         by_noise @ table.levels,
         float(np.vdot(by_motion, table.by_exposure)),
         by_law,
-        np.bincount(at.node, (by_motion * table.motion).sum((0, 1)), len(at.nodes)),
+        (by_motion * table.motion).sum((0, 1)) @ np.eye(len(at.nodes))[at.node],
         2 * at.roots * (drawn / (at.roots**2 + 1e-12) - len(mixture.sizes) / np.vdot(at.roots, at.roots)),
         at.shapes,
         at.node,
     )
 
-# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #98552e66
+# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #ae118b67
 FEW_PIECES = 40
 ALPHA_SPREAD = 0.3  # how far α may be off as a whole, before the data
 
@@ -166,12 +167,12 @@ def information(mixture: Mixture, at: Parameters, alpha_unknown: bool) -> Floats
     by_alpha = (higher - lower)[:, None, None] / (2 * 0.2) * table.motion * alpha_unknown
     by_noise = [noise[:, None, None] * table.levels[:, None] for noise in mixture.noise.T]
     slopes = np.array(np.broadcast_arrays(*by_noise, table.by_exposure, by_alpha, table.motion)) * table.precision / 2
-    posterior, at_node = mixture.posterior(table)[0], np.tile(np.eye(n_nodes)[at.node], (len(table.levels), 1))
+    shares, at_node = posterior(mixture, table)[0], np.tile(np.eye(n_nodes)[at.node], (len(table.levels), 1))
     rates = (slopes * table.precision).astype("f").reshape(*slopes.shape[:2], -1)
     expected = 2 * mixture.half_axes @ slopes.reshape(rates.shape)
     scores, counts = [], []
     for length, (power, pieces, rows) in enumerate(mixture.parts):
-        share = posterior[pieces]
+        share = shares[pieces]
         by_node = (power @ rates[:, rows] - expected[:, length, None].astype("f")) * share @ at_node.astype("f")
         scores.append(np.hstack([by_node[:-1].sum(2).T, by_node[-1], share @ at_node]))
         counts.append(share.sum(0))

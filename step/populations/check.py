@@ -17,7 +17,7 @@ from .lengths import chances_ahead, moves, weight_ends
 from .likelihood import Model
 from .parameters import flaw_factors, split, state_predictors
 
-# %% ../../nbs/12_populations/17_check.ipynb #24979a0a
+# %% ../../nbs/12_populations/17_check.ipynb #29ff9d72
 @njit(cache=True)
 def _draw_moves(K: int, offsets: Ints, kind: Ints, weights: Floats, uniform: Floats) -> Ints:
     "The column of the weights that each step takes, given its track's length."
@@ -34,7 +34,7 @@ def _draw_moves(K: int, offsets: Ints, kind: Ints, weights: Floats, uniform: Flo
             state = weight_ends(K, drawn[t])[1]
     return drawn
 
-
+# %% ../../nbs/12_populations/17_check.ipynb #055ceaf4
 @njit(cache=True)
 def _densities_along(K: int, columns: Ints, memory: Ints, strays: Flags) -> Ints:
     "The density of each step along these moves. A point that is marked strays, if its state holds."

@@ -6,7 +6,7 @@
 __all__ = ['CHANCE_GAIN', 'MOST_CHOSEN', 'SHARP_ALLOWANCE', 'parameter_price', 'SpreadTest', 'Candidate', 'choose_states',
            'tried']
 
-# %% ../../nbs/12_populations/12_selection.ipynb #eb1e2615
+# %% ../../nbs/12_populations/12_selection.ipynb #7733736d
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,8 +16,15 @@ import numpy as np
 import pandas as pd
 
 from .design import Design
-from .fitting import DEFAULT, fit_model, without_flaws, without_needless_flaws, wrong_share
-from .likelihood import Assumptions, Model
+from step.populations.fitting import (
+    DEFAULT,
+    fit_model,
+    further_fits,
+    without_flaws,
+    without_needless_flaws,
+    wrong_share,
+)
+from .likelihood import Assumptions
 from .meaning import are_bound, objections
 from .optimiser import Fit
 from .spread import BROAD, SHARP, Spread, from_fit, improve
@@ -70,7 +77,7 @@ class Candidate:
             return without_flaws(fit, uneven=True)
         return fit
 
-# %% ../../nbs/12_populations/12_selection.ipynb #047a5b30
+# %% ../../nbs/12_populations/12_selection.ipynb #7ce161d9
 MOST_CHOSEN = 5
 SHARP_ALLOWANCE = 3  # Sharp states have fewer parameters than broad ones, so they may fall this far short of them.
 
@@ -82,16 +89,26 @@ def choose_states(
     advance: Callable[[], Any] = lambda: None,  # told of each fit
 ) -> tuple[list[Candidate], pd.DataFrame]:
     "The fits that passed, from one state up, and a row for each number of states that was tried."
-    passed = [more := Candidate(fit_model(design, 1, assumed=assumed), price)]
-    for n_states in range(2, MOST_CHOSEN + 1):
+    passed = [Candidate(fit_model(design, 1, assumed), price)]
+    while len(passed) < MOST_CHOSEN:
         advance()
         fewer = passed[-1]
-        needed = price * len(Model(design, n_states, assumed).free) - fewer.bic / 2
-        more = Candidate(fit_model(design, n_states, fewer.fit, assumed, needed), price)
-        if more.bic >= fewer.bic or any(objections(more.fit, fractions(more.fit)[1])) or _only_slices(fewer, more):
+        more, is_sound = _next_candidate(fewer)
+        if not is_sound or _only_slices(fewer, more):
             return passed, tried([*passed, more])
         passed.append(more)
     return passed, tried(passed)
+
+
+def _next_candidate(fewer: Candidate) -> tuple[Candidate, bool]:
+    "The first fit with a further state that pays for it and means something, or else the best one."
+    refused = []
+    for fit in further_fits(fewer.fit, fewer.price):
+        more = Candidate(fit, fewer.price)
+        if more.bic < fewer.bic and not any(objections(fit, fractions(fit)[1])):
+            return more, True
+        refused.append(more)
+    return min(refused, key=lambda one: one.bic), False
 
 
 def _only_slices(fewer: Candidate, more: Candidate) -> bool:

@@ -109,7 +109,7 @@ class Spread:
             np.vstack([*values, self.mean[-1]]), np.repeat(cells, counts, axis=0), weight, np.r_[0, counts.cumsum()]
         )
 
-# %% ../../nbs/12_populations/11_spread.ipynb #b35295a8
+# %% ../../nbs/12_populations/11_spread.ipynb #e10d0758
 def density_table(spread: Spread, design: Design) -> Singles:
     "The coefficients of the densities, `[contexts, rows, AGES, nodes]`."
     size, alpha = spread.nodes.values[:, 0], unstretched(spread.nodes.values[:, 1])
@@ -144,16 +144,17 @@ def sweeper(spread: Spread, design: Design) -> Callable[[Block, Tally], tuple[fl
     table = table.reshape(*table.shape[:2], -1)
     nodes, lag = spread.nodes, design.contexts.lag
     hazard = (1 - (1 - spread.hazard.T) ** lag[:, None, None]).clip(max=0.999).repeat(np.diff(nodes.edges), axis=2)
-    weight, hazard, lag = (np.ascontiguousarray(part, np.float32) for part in (nodes.weight, hazard, lag.clip(max=10)))
-    chain = Renewal(nodes.edges, weight, spread.start, hazard, lag, spread.follow)
+    weight, exposure = nodes.weight.astype(np.float32), lag.clip(max=10).astype(np.float32)
+    chain = Renewal(nodes.edges, weight, spread.start, hazard.astype(np.float32, order="C"), exposure, spread.follow)
 
     def sweep_block(block: Block, tally: Tally) -> tuple[float, Singles, Floats]:
         offsets, rows = block
         densities = log_densities(table, design, rows, design.context[rows])
         log_scale = _lower_to_zero(densities, densities.max(axis=1))
         shaped = np.exp(densities, out=densities).reshape(len(densities), AGES, -1)
-        total, *found = sweep_stretches(chain, offsets, shaped, design.memory[rows], design.context[rows], tally)
-        return total + log_scale, *found
+        steps = shaped, design.memory[rows], design.context[rows]
+        total, posterior, renewed = sweep_stretches(chain, offsets, *steps, tally)
+        return total + log_scale, posterior, renewed
 
     return sweep_block
 
@@ -166,7 +167,7 @@ def _expectation(spread: Spread, design: Design) -> tuple[float, Tally]:
         return sum(sweep_block(block, tally)[0] for block in blocks), *tally
 
     parts = together(*(partial(count, blocks) for blocks in share_out(design.blocks(128), 700)))
-    total, *counts = map(sum, zip(*parts, strict=True))
+    total, *counts = (sum(others, first) for first, *others in zip(*parts, strict=True))
     return total, Tally(*counts)
 
 # %% ../../nbs/12_populations/11_spread.ipynb #336d3f2f

@@ -273,7 +273,7 @@ def fit_states(
     states._source, states._items = source, items if source is None else [source]
     return states
 
-# %% ../../nbs/12_populations/19_states.ipynb #425e8dd3
+# %% ../../nbs/12_populations/19_states.ipynb #419dd06e
 def states_from_steps(
     steps: FilmedSteps, n_steps: int, pool: Pool, n_states: int | None, assumed: Assumptions, progress: bool
 ) -> States:
@@ -294,10 +294,7 @@ def states_from_steps(
                 if found.fit.converged and not found.objections:
                     break
         else:
-            fit = fit_model(sample, min(int(n_states), 3), assumed=assumed)  # one start is enough for up to three
-            for larger in range(4, int(n_states) + 1):
-                bar.update()
-                fit = fit_model(sample, larger, fit, assumed)
+            fit = fit_model(sample, int(n_states), assumed)
             found = estimate(moved_to(without_needless_flaws(fit, design), design), pool.focal_depth)
             chosen = Candidate(moved_to(found.fit, sample), parameter_price(len(sample), len(sample)))
             selection = tried([chosen])

@@ -66,7 +66,7 @@ def quantities(model: Model, vector: Floats, uses: Floats, focal_depth: float | 
     odds = (counts + 1e-6) / (counts.sum(axis=1, keepdims=True) - counts + 1e-6)
     return np.concatenate([vector, np.log(rates.sum(axis=1) + 1e-300), np.log(odds).ravel()])
 
-# %% ../../nbs/12_populations/09_uncertainty.ipynb #0bc88949
+# %% ../../nbs/12_populations/09_uncertainty.ipynb #a2795b18
 @dataclass(frozen=True)
 class Local:
     "The posterior around a fit."
@@ -99,7 +99,7 @@ def look_around(fit: Fit, focal_depth: float | None = None) -> Local:
             quantities(model, moved, there.uses, focal_depth) - centre
         ) / nudge
 
-    bends, slopes = zip(*together(*(partial(differences, index) for index in model.free)), strict=True)
+    bends, slopes = zip(*together(*(partial(differences, index) for index in model.free.tolist())), strict=True)
     # At a bound, or along a direction that the data leave open, the curvature can fall below the prior's.
     root = np.linalg.cholesky(point.stiffness)
     relative = np.linalg.solve(root, np.linalg.solve(root, np.add(bends, np.transpose(bends)) / 2).T)

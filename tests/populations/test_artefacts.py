@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import step
 from benchmarks import artefacts
 from benchmarks.theory import filmed_tracks
-from step.data import simulate_population
+from step.data import simulate_constant, simulate_population
 
 
 def fit(table, **options):
@@ -122,3 +123,60 @@ def test_brief_stays_in_a_trap_are_immobile():
 def test_arguments_that_cannot_be_meant_are_refused(clipped, options):
     with pytest.raises(step.InputError, match=next(iter(options))):
         fit(clipped, **options)
+
+
+def switching_tracks(seed, slow=0.01, fast=0.3, error=0.12):
+    """Equal errors, and visits of about 12 and 35 frames. Each molecule has an alpha of its own while it is fast."""
+    rng = np.random.default_rng(seed)
+    free = simulate_constant(200, 201, D=fast, alpha=rng.uniform(0.5, 1.5, 200), seed=seed).positions
+    steps, is_slow = np.diff(free.reshape(200, 201, 2), axis=1), np.zeros((200, 200), bool)
+    for t in range(1, 200):
+        is_slow[:, t] = is_slow[:, t - 1] ^ (rng.random(200) < np.where(is_slow[:, t - 1], 1 / 12, 1 / 35))
+    steps[is_slow] = rng.normal(0, np.sqrt(2 * slow), (is_slow.sum(), 2))
+    return steps.cumsum(axis=1) + rng.normal(0, error, steps.shape)
+
+
+def test_quick_switches_do_not_pass_for_errors_that_differ():
+    result = step.analyze(switching_tracks(0), localization_error=0.12, exposure=0, progress=False)
+    slow = step.fit_states(result, n_states=2, progress=False).table.iloc[0]
+    assert slow["D"] == pytest.approx(0.01, rel=0.15) and slow["alpha"] == pytest.approx(1, abs=0.08)
+
+
+def test_small_strays_do_not_raise_a_state():
+    assert fit(artefacts.flawed("3% strays", seed=2)).table["D"].item() == pytest.approx(50, rel=0.04)
+
+
+def test_a_wrong_link_that_the_sample_misses_is_still_one():
+    tracks = filmed_tracks(1000, 60, error=0.3, seed=0)
+    tracks.loc[30_030:30_059, "x"] += 300
+    assert fit(tracks, max_step=500).table["D"].item() == pytest.approx(50, rel=0.05)
+
+
+def test_crawling_cells_get_no_alpha_at_its_bound(reference):
+    states = step.fit_states(step.read_tracks(reference / "more_tracks" / "cellmia.txt.gz"), progress=False)
+    assert states.converged and states.table["alpha"].between(0.1, 1.9).all()
+
+
+def test_slow_tracking_of_bound_molecules_is_one_state_with_wrong_links(reference):
+    states = step.fit_states(step.read_tracks(reference / "more_tracks" / "evalSPT.txt.gz"), progress=False)
+    assert states.table["label"].tolist() == ["bound"] and states.wrong_links > 0.01
+
+
+def test_states_do_not_depend_on_the_threads():
+    table, threads, found = artefacts.uneven_errors(0, n_points=8000), torch.get_num_threads(), []
+    for count in (1, 3):
+        torch.set_num_threads(count)
+        found.append(fit(table).table)
+    torch.set_num_threads(threads)
+    pd.testing.assert_frame_equal(*found, rtol=1e-6)
+
+
+def test_a_rare_bound_state_is_not_lost_along_the_ridge_of_error_and_alpha():
+    table = fit(simulate_population([0.01, 3], [0.02, 0.98], n_points=70_000, seed=0)).table
+    assert table["label"].tolist() == ["bound", "free"] and table["fraction"][0] == pytest.approx(0.02, abs=0.005)
+
+
+@pytest.mark.parametrize("bound", [0.9, 0.97])
+def test_a_few_free_molecules_among_bound_ones_are_not_wrong_links(bound):
+    table = fit(simulate_population([0.01, 3], [bound, 1 - bound], n_points=10_000, seed=0)).table
+    assert table["label"].tolist() == ["bound", "free"] and table["D"][1] == pytest.approx(3, rel=0.2)
