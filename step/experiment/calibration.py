@@ -6,7 +6,7 @@
 __all__ = ['ALIKE', 'GOLDEN_RATIO', 'FINE_LEVELS', 'RARE_MOTION', 'stated_camera', 'fitted_camera', 'sound_steps',
            'piece_covariates', 'molecule_factors']
 
-# %% ../../nbs/05_experiment/08_calibration.ipynb #1fc06c75
+# %% ../../nbs/05_experiment/08_calibration.ipynb #8cc324e3
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ from ..core.arrays import Flags, Floats, Ints
 from ..core.threads import together
 from .artefacts import estimate_artefacts
 from .bounds import too_large
-from .camera import Camera, Interval
+from .camera import Z_90, Camera, Interval
 from .camera_likelihood import Mixture, log_likelihood_by_level
 from .error_model import centred, covariate_medians, log_covariates
 from .outliers import find_suspects
@@ -27,11 +27,12 @@ from ..tracks import Tracks
 if TYPE_CHECKING:
     from step.experiment.camera_fit import CameraFit
 
-# %% ../../nbs/05_experiment/08_calibration.ipynb #f69fc8a1
+# %% ../../nbs/05_experiment/08_calibration.ipynb #963ca9fb
 def stated_camera(
     movie: Tracks,
     error: Floats | None,  # of each axis, if the user gave it
     exposure: float | None,  # likewise, as a share of the frame time
+    exposure_error: float = 0,  # its standard error, if it was measured
 ) -> Camera:
     "The camera as the user and the file state it, with nothing fitted."
     medians, variance, source = np.full((2, movie.dim), np.nan), np.full(movie.dim, np.nan), "unknown"
@@ -39,9 +40,10 @@ def stated_camera(
         variance, source = error**2, "given"
     elif np.isfinite(in_file := np.exp((medians := covariate_medians(movie))[0])).all():
         variance, source = (variance, source) if too_large(movie, np.sqrt(in_file)) else (in_file, "file")
-    shutter = np.nan if exposure is None else min(exposure, 1)
-    sources = source, "unknown" if exposure is None else "given"
-    camera = Camera(Interval(*[variance] * 3), Interval(*[shutter] * 3), *sources, medians=medians)
+    shutter = np.clip((np.nan if exposure is None else exposure) + Z_90 * exposure_error * np.array([0, -1, 1]), 0, 1)
+    sources = source, "unknown" if exposure is None else "measured" if exposure_error else "given"
+    covariance = np.diag([0.0, exposure_error**2])
+    camera = Camera(Interval(*[variance] * 3), Interval(*shutter.tolist()), *sources, covariance, medians=medians)
     return replace(camera, slopes=np.array([source == "file", 0.0]))
 
 
@@ -57,11 +59,11 @@ def fitted_camera(
     linked = opens_step(movie)[:-1]
     suspects = find_suspects(positions, movie.frames, linked)
     pieces = cut_pieces(positions, movie.frames, sound_steps(linked, *suspects))
-    error_given, exposure_given = stated.error_source == "given", stated.exposure_source == "given"
+    error_given, exposure_given = stated.error_source == "given", stated.exposure_is_stated
     has_covariate = np.asarray(np.isfinite(stated.medians).any(axis=1))
     sources = {
         "error_source": "given" if error_given else "file" if has_covariate[0] else "estimated",
-        "exposure_source": "given" if exposure_given else "estimated",
+        "exposure_source": stated.exposure_source if exposure_given else "estimated",
     }
     if not pieces.power:  # without a step that moves, there is neither noise nor blur to find
         variance, exposure = (Interval(*np.nan_to_num(value)) for value in (stated.variance, stated.exposure))
@@ -84,7 +86,7 @@ def fitted_camera(
     spread = fit.at.law[0] / 2 if len(fit.at.law) else 0.0
     return replace(camera, artefacts=artefacts._replace(error_spread=spread), anomalous=anomalous)
 
-# %% ../../nbs/05_experiment/08_calibration.ipynb #ca59fa7f
+# %% ../../nbs/05_experiment/08_calibration.ipynb #352f8efc
 ALIKE = 0.1  # Axes whose stated ln σ² differ by less share one error.
 
 
@@ -117,14 +119,14 @@ def _with_fit(camera: Camera, fit: "CameraFit", unit: float, stride: int, group:
     low, high = (np.take_along_axis(ranked, (below < share).sum(0, keepdims=True), 0)[0] for share in (0.05, 0.95))
     values = np.array([best, np.minimum(low, best), np.maximum(high, best)]) * scale
     misses = (fit.draws - best) * scale
-    pair = np.array([misses[:, group].mean(axis=1), misses[:, -1]])
+    pair = np.array([misses[:, group].mean(axis=1), misses[:, -1] * (not camera.exposure_is_stated)])
     slopes = np.zeros(2)
     slopes[np.isfinite(camera.medians).any(axis=1)] = at.law[1:] if len(at.law) else 0
     return replace(
         camera,
         variance=camera.variance if camera.error_source == "given" else Interval(*values[:, group]),
-        exposure=camera.exposure if camera.exposure_source == "given" else Interval(*values[:, -1]),
-        covariance=pair * fit.weights @ pair.T,
+        exposure=camera.exposure if camera.exposure_is_stated else Interval(*values[:, -1]),
+        covariance=camera.covariance + pair * fit.weights @ pair.T,
         slopes=slopes,
         motions=np.column_stack([at.shapes, at.nodes[at.node] * unit, at.roots**2 / (at.roots @ at.roots)]),
     )

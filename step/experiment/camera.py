@@ -15,7 +15,7 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 from .artefacts import Artefacts
 
-# %% ../../nbs/05_experiment/07_camera.ipynb #f3ee5984
+# %% ../../nbs/05_experiment/07_camera.ipynb #00509b95
 Z_90 = 1.6448536  # A central 90% interval reaches this many standard errors to each side.
 ENDS = ("", "_low", "_high")  # of the columns of an interval
 SEPARABLE = 0.4  # The widest interval on the exposure that still tells blur from noise.
@@ -36,7 +36,7 @@ class Camera:
     variance: Interval  # V: the mean σ² of each axis, for a spot of typical brightness
     exposure: Interval  # as a share of the frame time
     error_source: str  # given, file, estimated or unknown
-    exposure_source: str
+    exposure_source: str  # given, measured from the spots' blur, estimated from the steps, or unknown
     covariance: Floats = field(default_factory=lambda: np.zeros((2, 2)))  # of the errors in V and in the exposure
     slopes: Floats = field(default_factory=lambda: np.zeros(2))  # on the file's errors and on brightness
     medians: Floats = field(default_factory=lambda: np.full((2, 1), np.nan))  # [2, dim], of those covariates
@@ -44,6 +44,16 @@ class Camera:
     motions: Floats = field(default_factory=lambda: np.zeros((0, 3)))  # the fit's shape, D per frame and weight
     anomalous: bool = False  # whether that fit allowed for motion other than Brownian
     smoothed: bool = False  # whether the tracks were filtered after tracking
+
+    @property
+    def exposure_is_stated(self) -> bool:
+        "Whether the exposure comes from outside the steps."
+        return self.exposure_source in ("given", "measured")
+
+    @property
+    def exposure_error(self) -> float:
+        "The standard error of a stated exposure, and infinity for any other."
+        return float(np.sqrt(self.covariance[1, 1])) if self.exposure_is_stated else np.inf
 
     @property
     def separable(self) -> bool:

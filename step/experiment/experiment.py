@@ -98,7 +98,7 @@ class Experiment:
             rows, tracks = view(self.tracks, slice(*ends))
             yield replace(self, source=tracks, measured=None, positions=self.positions[rows])
 
-# %% ../../nbs/05_experiment/30_experiment.ipynb #4023dfc1
+# %% ../../nbs/05_experiment/30_experiment.ipynb #b7be4023
 def prepare(
     source: Tracks,
     localization_error: ArrayLike | None = None,  # a deviation in the tracks' length unit, or one per axis
@@ -139,7 +139,8 @@ def _fitted_in_full(movie: Tracks, positions: Floats, camera: Camera) -> Camera:
     if camera.anomalous:
         return camera
     error = np.sqrt(camera.variance.best) if camera.error_source == "given" else None
-    camera = stated_camera(movie, error, camera.exposure.best if camera.exposure_source == "given" else None)
+    exposure = (camera.exposure.best, camera.exposure_error) if camera.exposure_is_stated else (None, 0)
+    camera = stated_camera(movie, error, *exposure)
     is_exact = error is not None and not error.any() and camera.exposure_source == "given"
     return camera if is_exact else fitted_camera(movie, positions, camera)
 
@@ -147,8 +148,9 @@ def _fitted_in_full(movie: Tracks, positions: Floats, camera: Camera) -> Camera:
 def _camera(
     movie: Tracks, positions: Floats, dt: float, error: Floats | None, exposure: float | None, task: str | None
 ) -> Camera:
-    shutter = movie.tracking.get(movie.movies[0], {}).get("exposure") if exposure is None else exposure
-    camera = stated_camera(movie, error, None if shutter is None else shutter / dt)
+    stated = movie.tracking.get(movie.movies[0], {}) if exposure is None else {"exposure": exposure}
+    shutter = stated.get("exposure")
+    camera = stated_camera(movie, error, shutter and shutter / dt, (stated.get("exposure_error") or 0) / dt)
     if task in ("general", "brownian") and (error is None or shutter is None):
         return fitted_camera(movie, positions, camera, task == "general")
     return camera

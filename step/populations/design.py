@@ -15,7 +15,7 @@ import numpy as np
 from ..core.arrays import Flags, Floats, Ints, ages
 from .steps import FilmedSteps, cut_tracks
 
-# %% ../../nbs/12_populations/01_design.ipynb #e97428ba
+# %% ../../nbs/12_populations/01_design.ipynb #fcb11d26
 MEMORY = 4  # A step is conditioned on at most this many before it.
 BATCHES = 128
 _CROWD_LEVELS = 4
@@ -54,6 +54,7 @@ class Design:
     group: Ints  # of each axis
     contexts: Contexts
     noise: Floats  # [groups], a first guess at the error variance
+    shutter: tuple[float, float]  # the mean and the deviation of the exposure that is to be fitted, before the fit
     context: Ints  # of each step
     memory: Ints  # how many steps of the same duration come just before each one
     history: Floats  # [steps, dim, MEMORY + 1]: each step, then those before it, with 0 beyond its memory
@@ -111,7 +112,7 @@ def _axis_groups(steps: FilmedSteps) -> Ints:
         alike[2, :2] = False
     return np.unique(alike.argmax(axis=1), return_inverse=True)[1]
 
-# %% ../../nbs/12_populations/01_design.ipynb #a0e32139
+# %% ../../nbs/12_populations/01_design.ipynb #65644646
 def with_history(delta: Floats, memory: Ints) -> Floats:
     "The steps, laid out as `Design.history`."
     return np.stack([np.roll(delta, back, axis=0) * (memory >= back)[:, None] for back in range(MEMORY + 1)], axis=2)
@@ -128,11 +129,19 @@ def _radii(length: Floats, span: Ints, known: Floats) -> Floats:
     return np.where(radii < length.clip(min=1e-9) * 0.99, 5 * max(length.max(), 1), radii.clip(min=1e-3))
 
 
+def _shutter_prior(steps: FilmedSteps) -> tuple[float, float]:
+    "Movies share one fitted exposure. Their measurements of it are taken to err alike."
+    measured = np.isfinite(steps.shutter_error) & ~steps.shutter_known
+    if not measured.any():
+        return 0.5, 0.5
+    return float(steps.shutter[measured].mean()), float(steps.shutter_error[measured].mean())
+
+
 def _batches(first: Flags) -> Ints:
     piece = np.cumsum(cut_tracks(first, max(len(first) // 20, 10))) - 1
     return np.asarray(np.random.default_rng(0).permutation(piece[-1] + 1)[piece] % BATCHES)
 
-# %% ../../nbs/12_populations/01_design.ipynb #6f121e01
+# %% ../../nbs/12_populations/01_design.ipynb #e668f37d
 def make_design(steps: FilmedSteps, like: Design | None = None) -> Design:
     "The design of some steps. One that is `like` another has its units, so that they can share parameters."
     length = np.linalg.norm(steps.delta, axis=1)
@@ -176,6 +185,7 @@ def make_design(steps: FilmedSteps, like: Design | None = None) -> Design:
         group=group,
         contexts=contexts,
         noise=guess,
+        shutter=_shutter_prior(steps),
         context=context,
         memory=memory,
         history=with_history(steps.delta / unit, memory),

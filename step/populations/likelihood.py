@@ -51,7 +51,7 @@ class Prior(NamedTuple):
     deviation: Any
     fitted: Any  # otherwise it stays at the centre
 
-# %% ../../nbs/12_populations/05_likelihood.ipynb #da2cb82f
+# %% ../../nbs/12_populations/05_likelihood.ipynb #a7fe44ce
 RATE_COUNT, RATE_TIME = 0.5, 10.0  # The prior on a rate is worth half a switch in ten frames.
 NEVER = -18.0  # the log of a rate or of odds that stand for 0
 LOWEST_ALPHA, MOST_UNEVEN = 0.05, 0.8
@@ -73,7 +73,7 @@ def priors(design: Design, K: int, assumed: Assumptions, resolution: float, mean
             [*noise + 0.1, 0.3],
             [contexts.noise_fitted.any()] * len(noise) + [contexts.own_noise.any()],
         ),
-        "shutter": Prior(0.002, 1, 0.5, 0.5, np.isnan(contexts.shutter).any()),
+        "shutter": Prior(0.002, 1, *design.shutter, np.isnan(contexts.shutter).any()),
         "stray": Prior([NEVER, -5], [-2.2, 12], [-5.5, 0], [2, 2], flaws),
         "blend": Prior(0, 0.5, 0.25, 0.25, K > 1 and assumed.switching),
         "start": Prior(-15, 15, 0, 3, np.arange(K) > 0),

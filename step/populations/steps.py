@@ -18,7 +18,7 @@ from ..experiment.experiment import Experiment
 from ..experiment.search_radius import MOST_BEYOND
 from ..experiment.steps import Steps, each_movie, find_steps
 
-# %% ../../nbs/12_populations/00_steps.ipynb #e46d13a7
+# %% ../../nbs/12_populations/00_steps.ipynb #5f503589
 @dataclass(frozen=True)
 class FilmedSteps(Steps):
     "`Steps`, with the camera of each."
@@ -30,13 +30,20 @@ class FilmedSteps(Steps):
     own_factor: Floats  # the part of that which only the molecule's own steps show
     radius: Floats  # the search radius that held it: infinity if none is known, and 0 if the step broke it
     shutter: Floats  # exposure, as a share of the frame time
-    shutter_known: Flags
+    shutter_error: Floats  # standard error of that: 0 where it was given, and infinity where only the steps tell
     crowd: Floats  # log of the number of points in the frame where it lands
 
     @property
     def noise(self) -> Floats:
         "The mean variance of the localisation error at a step's two ends."
         return self.typical_noise * self.noise_factor
+
+    @property
+    def shutter_known(self) -> Flags:
+        "Whether the exposure is held. Movies share one fitted exposure, so a measured one that differs is held too."
+        measured = (self.shutter_error > 0) & np.isfinite(self.shutter_error)
+        usual = np.median(self.shutter[measured]) if measured.any() else 0
+        return np.asarray((self.shutter_error == 0) | (np.abs(self.shutter - usual) > 3 * self.shutter_error))
 
     def cut(self, longest: int) -> "FilmedSteps":
         "The same steps, in tracks of at most `longest`."
@@ -60,7 +67,7 @@ def cut_tracks(first: Flags, longest: int) -> Flags:
     "The first steps of the pieces, when tracks are cut every `longest` steps."
     return np.asarray(ages(first) % longest == 0)
 
-# %% ../../nbs/12_populations/00_steps.ipynb #d2c5e9cf
+# %% ../../nbs/12_populations/00_steps.ipynb #904829c7
 def filmed_steps(
     experiment: Experiment,
     max_step: float | None = None,  # the search radius, if the user knows it
@@ -93,7 +100,7 @@ def filmed_steps(
         own_factor=factors[steps.row],
         radius=_radii(experiment, max_step),
         shutter=np.array([camera.exposure.best for camera in cameras])[movie],
-        shutter_known=np.array([camera.exposure_source == "given" for camera in cameras])[movie],
+        shutter_error=np.array([camera.exposure_error for camera in cameras])[movie],
         crowd=np.log(crowd[image[steps.row + 1]]),
     )
 

@@ -145,6 +145,8 @@ def test_the_blur_shows_the_exposure(share):
     tracks = step.find_tracks(movie, dt=0.02)
     assert tracks.tracking["movie"]["exposure"] == pytest.approx(0.02 * share, abs=0.02 * 0.12)
     assert "blur shows an exposure" in repr(tracks) and "stretch" not in tracks.table
+    camera = step.analyze(tracks, progress=False).camera.iloc[0]
+    assert camera["exposure_source"] == "measured" and 0 < camera["exposure_high"] - camera["exposure_low"] < 0.008
 
 
 def test_no_exposure_is_claimed_for_still_molecules_or_transport():
