@@ -6,7 +6,7 @@
 __all__ = ['OPEN_ALPHA', 'SETTLED', 'ATTEMPTS', 'NORMAL_WITHIN', 'NORMAL_COST', 'UNSUPPORTED', 'FAR_BEYOND_TRACKS',
            'StateEstimates', 'estimate', 'diffusion']
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #c452ce05
+# %% ../../nbs/12_populations/09_estimates.ipynb #6edf4cf3
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -17,6 +17,7 @@ from scipy.special import expit, stdtrit
 from ..core.arrays import Flags, Floats
 from ..experiment.camera import ENDS
 from .chain import switches
+from .design import UNKNOWN_SHUTTER
 from .fitting import slowest_first, with_fixed
 from .likelihood import Model
 from .meaning import NOISE_ALPHA, are_bound, objections, state_labels, track_duration
@@ -94,7 +95,7 @@ def diffusion(model: Model, size: Floats) -> Floats:
     "D in the user's units."
     return np.asarray((np.exp(size) - model.resolution).clip(min=0) * model.design.unit**2 / model.design.dt)
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #436d31c1
+# %% ../../nbs/12_populations/09_estimates.ipynb #a35bbf1e
 SETTLED, ATTEMPTS = 0.2, 4  # the gain in log posterior that may be left
 NORMAL_WITHIN, NORMAL_COST = 3, 6  # standard errors; the log posterior that holding one α may cost
 
@@ -131,11 +132,13 @@ def _settle(fit: Fit, focal_depth: float | None) -> tuple[Fit, Local]:
 def _normal_where_possible(fit: Fit, local: Local, focal_depth: float | None) -> tuple[Fit, Floats]:
     model, alpha = fit.model, np.intersect1d(fit.model.indices("alpha"), fit.model.free)
     normal = alpha[np.abs(fit.vector[alpha] - 1) < NORMAL_WITHIN * local.errors[alpha]]
-    camera = np.r_[model.indices("noise")[:-1], model.indices("shutter")]
-    if not len(normal) or not np.isin(camera, model.free).any():
+    shutter = np.intersect1d(model.indices("shutter"), model.free)
+    if model.deviation[shutter].sum() < UNKNOWN_SHUTTER[1]:  # The spots' blur tells it more surely than steps do.
+        normal = np.r_[normal, shutter]
+    if not len(normal) or not (len(shutter) or model.design.contexts.noise_fitted.any()):
         return fit, local.quantities
     held, start = with_fixed(model, normal), fit.vector.copy()
-    start[normal], kept = 1, np.isin(model.free, held.free)
+    start[normal], kept = model.centre[normal], np.isin(model.free, held.free)
     simpler = maximize(held, start, curvature=local.curvature[kept][:, kept])
     in_order = (np.diff(split(simpler.vector, model.n_states).size) >= 0).all()
     if not (simpler.converged and in_order and simpler.value > fit.value - NORMAL_COST * len(normal)):
