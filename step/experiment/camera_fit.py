@@ -131,8 +131,8 @@ def _first_guess(mixture: Mixture, known: Known) -> Parameters:
     node = np.arange(n_nodes)
     return Parameters(variance, exposure, np.empty(0), nodes, np.full(n_nodes, n_nodes**-0.5), 0 * node, node)
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #1a98a7f6
-MOST_MOTIONS, UNUSED_MOTION = 48, 0.05  # the second is a number of pieces
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #d6ed634f
+MOST_MOTIONS, UNUSED_MOTION = 40, 0.05  # the second is a number of pieces
 EM_ROUNDS, TURNS, TURN_GAIN = 30, 4, 1
 
 
@@ -160,11 +160,17 @@ def _reweighed(likelihood: Singles, weights: Floats) -> Floats:
     return np.asarray(single, float)
 
 
+def _hardly_moved(before: Parameters, after: Parameters) -> bool:
+    "Whether the camera stands, though the motions may still creep."
+    shifts = np.r_[after.exposure - before.exposure, after.law - before.law]
+    return bool(np.allclose(after.variance, before.variance, rtol=0.04) and np.abs(shifts).max() < 0.06)
+
+
 def _with_shapes(mixture: Mixture, known: Known, start: Parameters) -> Candidate:
     found = maximize(mixture, known, _pick_motions(mixture, start, 5), 12 if known.variance is None else 5)
     for _ in range(TURNS if known.variance is None else 1):
         before, found = found, maximize(mixture, known, _pick_motions(mixture, found.at, 0.5), 25)
-        if found.objective < before.objective + TURN_GAIN:
+        if found.objective < before.objective + TURN_GAIN or _hardly_moved(before.at, found.at):
             found = _best(found, before)
             break
     # Less noise with the next lower α is a local optimum, and the search, coming from little noise, can stop there.
@@ -173,7 +179,7 @@ def _with_shapes(mixture: Mixture, known: Known, start: Parameters) -> Candidate
         return _best(found, maximize(mixture, known, found.at._replace(shapes=raised), 25))
     return found
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #69bcb5ca
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #82c0731d
 def _brownian(mixture: Mixture, known: Known, start: Parameters) -> Candidate:
     law, has_file = np.r_[USUAL_SPREAD, known.slopes], np.isfinite(known.in_file).any()
     found = maximize(mixture, known, start._replace(law=law) if has_file else start)
@@ -185,7 +191,8 @@ def _brownian(mixture: Mixture, known: Known, start: Parameters) -> Candidate:
     if known.variance is None and len(at.law) and more > 0.5:
         slow = at.nodes[np.searchsorted(np.cumsum(at.roots**2), at.roots @ at.roots / 4)]
         blurred = at._replace(variance=at.variance + slow * more / 3, exposure=known.exposure[1])
-        found = _best(found, maximize(mixture, known, blurred, 15))
+        if (rival := maximize(mixture, known, blurred, 8)).objective > found.objective:
+            found = maximize(mixture, known, rival.at)
     return found
 
 

@@ -42,7 +42,7 @@ def centred(logs: Floats, medians: Floats) -> Floats:
     mean = values.sum(-1, keepdims=True) / known.sum(-1, keepdims=True).clip(min=1)
     return np.asarray(np.where(known, values, mean))
 
-# %% ../../nbs/05_experiment/04_error_model.ipynb #965e6e30
+# %% ../../nbs/05_experiment/04_error_model.ipynb #e8392932
 LEVELS = np.linspace(-2.4, 2.4, 9)  # in standard deviations
 
 
@@ -54,9 +54,8 @@ def error_levels(
     centre, explained = predicted.mean(), predicted.var()
     places = np.sqrt(spread**2 + explained) * LEVELS
     # A piece is at least half a level wide, or its weights would jump as the slopes change.
-    logits = -((places - (predicted - centre)[:, None]) ** 2) / (
-        2 * (spread**2 + explained * (LEVELS[1] - LEVELS[0]) ** 2 / 4)
-    )
-    weights = np.exp(logits - logits.max(1, keepdims=True)) + 1e-30
-    weights /= weights.sum(1, keepdims=True)
-    return np.exp(places) * np.exp(predicted).mean() / (weights.mean(0) @ np.exp(places)), np.log(weights)
+    width = 2 * (spread**2 + explained * (LEVELS[1] - LEVELS[0]) ** 2 / 4)
+    logits = -((places[:, None] - (predicted - centre)) ** 2) / width  # by level first, where sums are quick
+    weights = np.exp(logits - logits.max(0)) + 1e-30
+    weights /= weights.sum(0)
+    return np.exp(places) * np.exp(predicted).mean() / (weights.mean(1) @ np.exp(places)), np.log(weights).T

@@ -6,7 +6,7 @@
 __all__ = ['SHARP', 'BROAD', 'stretched', 'unstretched', 'Nodes', 'Spread', 'density_table', 'new_tally', 'sweeper', 'from_fit',
            'improve']
 
-# %% ../../nbs/12_populations/11_spread.ipynb #fc6ea44b
+# %% ../../nbs/12_populations/11_spread.ipynb #646a52c7
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -235,7 +235,7 @@ def _moved_states(spread: Spread, drawn: Floats, widen: bool) -> tuple[Floats, F
         )
     return means, covariances
 
-# %% ../../nbs/12_populations/11_spread.ipynb #97f2a315
+# %% ../../nbs/12_populations/11_spread.ipynb #73004ba2
 def improve(spread: Spread, design: Design, rounds: int, widen: bool = True) -> Spread:
     "Up to `rounds` of expectation–maximisation. The log likelihood is that before the last one."
     previous = spread
@@ -243,25 +243,22 @@ def improve(spread: Spread, design: Design, rounds: int, widen: bool = True) -> 
         total, tally = _expectation(spread, design)
         if total < spread.log_likelihood - 3:  # The last move overshot.
             return replace(previous, log_likelihood=spread.log_likelihood)
-        previous = spread
-        exposed, ended = (
-            np.add.reduceat(n.T, spread.nodes.edges[:-1], dtype=float) for n in (tally.exposed, tally.ended)
-        )
+        previous, edges = spread, spread.nodes.edges
+        exposed, ended = (np.add.reduceat(n.T, edges[:-1], dtype=float) for n in (tally.exposed, tally.ended))
         usual = (ended.sum(axis=1, keepdims=True) + 0.05) / (exposed.sum(axis=1, keepdims=True) + 1)
         mean, covariance = _moved_states(spread, tally.drawn, widen)
-        stray, gain = tally.drawn[spread.nodes.edges[-2] :], total - spread.log_likelihood
-        follow = _shares(tally.follow + 0.02 * (spread.assumed.switching or (spread.follow > 1e-4)) + 1e-9)
+        stray = tally.drawn[edges[-2] :]
         spread = replace(
             spread,
             mean=mean,
             covariance=covariance,
             start=_shares(tally.start + 3 * _shares(tally.start.sum(axis=0) + 0.3)),
             hazard=((ended + 1) / (exposed + 1 / usual)).clip(1e-6, 0.98),
-            follow=follow,
+            follow=_shares(tally.follow + 0.02 * (spread.assumed.switching or (spread.follow > 1e-4)) + 1e-9),
             wrong=(stray[-1] + 0.5) / (stray.sum() + 1),
             log_likelihood=total,
             wrong_links=stray[-1] / len(design),
         )
-        if abs(gain) < 1:
+        if abs(total - previous.log_likelihood) < 1:
             break
     return spread

@@ -6,7 +6,7 @@
 __all__ = ['THICKEST_SLAB', 'FEWEST_STEPS', 'SEARCH_STEPS', 'CHOICE_STEPS', 'CHOICE_PIECE', 'MOST_STATES', 'check_options',
            'States', 'fit_states', 'states_from_steps']
 
-# %% ../../nbs/12_populations/19_states.ipynb #8810ffef
+# %% ../../nbs/12_populations/19_states.ipynb #1ed60887
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -32,7 +32,14 @@ from .likelihood import LOWEST_ALPHA, Assumptions
 from .meaning import are_bound
 from .notes import assumptions, cautions
 from .parameters import split
-from .selection import MOST_CHOSEN, Candidate, choose_states, parameter_price, tried
+from step.populations.selection import (
+    MOST_CHOSEN,
+    Candidate,
+    choose_states,
+    parameter_price,
+    tried,
+    without_false_flaws,
+)
 from .sources import Pool, open_source
 from .spectrum import diffusion_spectrum
 from .spread import SHARP, Spread, from_fit, improve
@@ -70,7 +77,7 @@ def check_options(n_states: Any, focal_depth: Any, alpha: Any, switching: Any, m
         ):
             raise InputError(f"{name} must be {meaning}, not {value!r}.")
 
-# %% ../../nbs/12_populations/19_states.ipynb #1b512044
+# %% ../../nbs/12_populations/19_states.ipynb #a9898bbe
 class States:
     "What `fit_states` returns. Intervals are central and hold 90%. Costly parts are computed on first use."
 
@@ -128,8 +135,9 @@ class States:
         design, parts, chosen = self._fit.model.design, split(self._fit.vector, self.n_states), self._chosen
         if chosen.fit.model.design is not design:
             chosen = Candidate(self._fit, parameter_price(len(design), len(design)))
-        if chosen.test.is_real:
-            spread = improve(replace(chosen.test.spread, noise=parts.noise, shutter=parts.shutter[0]), design, 4)
+        if chosen.is_broad:
+            camera: dict[str, Any] = {"noise": parts.noise, "shutter": parts.shutter[0]}
+            spread = improve(replace(chosen.finish(), **camera, log_likelihood=-np.inf), design, 4)
         else:
             spread = improve(from_fit(self._fit, self._found.errors.clip(SHARP, 0.3)), design, 6, widen=False)
         return with_persistence(spread, design)
@@ -164,7 +172,7 @@ class States:
     def notes(self) -> list[str]:
         "What a reader of the tables needs to know."
         found = self._found
-        notes = [*cautions(found, self._check[1], self._chosen.test.is_real), *assumptions(found, self.focal_depth)]
+        notes = [*cautions(found, self._check[1], self._chosen.is_broad), *assumptions(found, self.focal_depth)]
         if self._pool.smoothed:
             notes.insert(0, "The tracks look smoothed, so alpha is left out and D is too low. Export them without it.")
         if self.n_states == MOST_CHOSEN and len(self.selection) > 1:
@@ -273,7 +281,7 @@ def fit_states(
     states._source, states._items = source, items if source is None else [source]
     return states
 
-# %% ../../nbs/12_populations/19_states.ipynb #419dd06e
+# %% ../../nbs/12_populations/19_states.ipynb #03afd4af
 def states_from_steps(
     steps: FilmedSteps, n_steps: int, pool: Pool, n_states: int | None, assumed: Assumptions, progress: bool
 ) -> States:
@@ -290,7 +298,7 @@ def states_from_steps(
             few = _sample(sample, CHOICE_STEPS, CHOICE_PIECE)
             passed, selection = choose_states(few, parameter_price(len(few), len(sample)), assumed, bar.update)
             for chosen in reversed(passed):  # a fit that looks worse once it is finished gives way
-                found = estimate(moved_to(chosen.without_false_flaws(design), design), pool.focal_depth)
+                found = estimate(moved_to(without_false_flaws(chosen, design), design), pool.focal_depth)
                 if found.fit.converged and not found.objections:
                     break
         else:
