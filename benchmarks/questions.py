@@ -327,7 +327,11 @@ def angle_coverage(quick):
         table = simulate_population(D, n_points=4000 * (5 if quick else 200), seed=0, **options)
         whole = prepare(read(table, 0.01), 0.03, 0)
         whole = replace(whole, cameras=[replace(whole.cameras[0], anomalous=True)])  # which spares each part a fit
-        states = step.fit_states(next(whole.parts(50_000)), n_states=2, progress=False) if name == "by state" else None
+        states = (
+            step.fit_states(next(split_experiment(whole, 50_000)), n_states=2, progress=False)
+            if name == "by state"
+            else None
+        )
 
         def ask(experiment, states=states):
             if states:
@@ -335,7 +339,7 @@ def angle_coverage(quick):
             return step.jump_angles(states or experiment)
 
         truth, pairs = ask(whole).by_lag["anisotropy"], find_pairs(state_steps(whole, states, Pool()), 1)
-        found = [ask(part) for part in whole.parts(4000)]
+        found = [ask(part) for part in split_experiment(whole, 4000)]
         lags, lengths = (pd.concat(getattr(one, by) for one in found) for by in ("by_lag", "by_length"))
         by_lag = pd.Series(covers(lags, "anisotropy", truth.to_numpy()[lags.index]), lags.index)
         by_length = pd.Series(covers(lengths, "anisotropy", anisotropy_between(pairs, lengths)), lengths.index)

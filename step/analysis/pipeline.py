@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CHUNK_POINTS', 'PARTS_AT_ONCE', 'analyze', 'run_network']
 
-# %% ../../nbs/11_analysis/07_pipeline.ipynb #f5bd2894
+# %% ../../nbs/11_analysis/07_pipeline.ipynb #d7898314
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from threading import Lock
@@ -21,7 +21,7 @@ from ..core.devices import choose_device
 from ..core.memory import reused_heaps
 from ..core.progress import progress_bar
 from ..core.threads import stream, torch_threads
-from ..experiment.experiment import Experiment, prepare
+from ..experiment.experiment import Experiment, prepare, split_experiment
 from ..models.compact import CompactNet
 from ..models.shipped import resolve_model
 from ..results.result import Result
@@ -62,7 +62,7 @@ def analyze(
         experiment = prepare(tracks, localization_error, exposure, drift, task)
     return run_network(experiment, model, chosen, progress)
 
-# %% ../../nbs/11_analysis/07_pipeline.ipynb #0f6b7be7
+# %% ../../nbs/11_analysis/07_pipeline.ipynb #37e1d7b5
 CHUNK_POINTS, PARTS_AT_ONCE = 200_000, 4
 
 
@@ -90,7 +90,7 @@ def run_network(
             advance(part.tracks.n_points)
         return lay_out(part, posterior, track_notes(part, posterior, prior))
 
-    parts = experiment.parts(CHUNK_POINTS if threaded else 2 * CHUNK_POINTS)
+    parts = split_experiment(experiment, CHUNK_POINTS if threaded else 2 * CHUNK_POINTS)
     with (
         progress_bar(tracks.n_points, "Analysing", "point", progress) as bar,
         reused_heaps(threaded and torch.get_num_threads() > 1),

@@ -5,23 +5,23 @@
 # %% auto #0
 __all__ = ['LAGS', 'replay', 'check_fit']
 
-# %% ../../nbs/12_populations/17_check.ipynb #fabd3766
+# %% ../../nbs/12_populations/17_check.ipynb #0fcb48ff
 import numpy as np
 import pandas as pd
 from numba import njit
 
 from ..core.arrays import Flags, Floats, Ints, ages
-from .chain import stray_column, switch_column
+from .chain import longest_track, stray_column, switch_column
 from .design import MEMORY
 from .lengths import chances_ahead, moves, weight_ends
 from .likelihood import Model
 from .parameters import flaw_factors, split, state_predictors
 
-# %% ../../nbs/12_populations/17_check.ipynb #29ff9d72
+# %% ../../nbs/12_populations/17_check.ipynb #10d6ec48
 @njit(cache=True)
 def _draw_moves(K: int, offsets: Ints, kind: Ints, weights: Floats, uniform: Floats) -> Ints:
     "The column of the weights that each step takes, given its track's length."
-    move, ahead = moves(K, weights), np.empty((np.diff(offsets).max() + 1, K + 1))
+    move, ahead = moves(K, weights), np.empty((longest_track(offsets) + 1, K + 1))
     drawn, ladder = np.empty(len(kind), np.int64), np.zeros(weights.shape[1] + 1)
     for track in range(len(offsets) - 1):
         start, stop, state = offsets[track], offsets[track + 1], K

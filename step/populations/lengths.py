@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['weight_ends', 'moves', 'mean_lengths', 'chances_ahead', 'sweep_lengths']
 
-# %% ../../nbs/12_populations/03_lengths.ipynb #078ec2c8
+# %% ../../nbs/12_populations/03_lengths.ipynb #02ee9216
 import numpy as np
 from numba import njit
 
 from ..core.arrays import Floats, Ints
+from .chain import longest_track
 
 # %% ../../nbs/12_populations/03_lengths.ipynb #9c8f8e29
 @njit(cache=True, inline="always")
@@ -40,7 +41,7 @@ def mean_lengths(K: int, weights: Floats, shortest: int) -> Floats:
     remaining = np.linalg.solve(np.eye(K + 1) - move, np.ones((len(move), K + 1, 1)))[..., 0]
     return np.asarray((here * remaining).sum(axis=1) / here.sum(axis=1))
 
-# %% ../../nbs/12_populations/03_lengths.ipynb #910c1fcb
+# %% ../../nbs/12_populations/03_lengths.ipynb #7755878f
 @njit(cache=True, fastmath=True, error_model="numpy")
 def chances_ahead(move: Floats, ending: Floats, kind: Ints, ahead: Floats) -> float:
     "Fill `ahead[t]`, up to a factor, with each node's chance to last just as long as this track. Gives the log of it."
@@ -67,7 +68,7 @@ def sweep_lengths(K: int, offsets: Ints, kind: Ints, weights: Floats, batch: Int
     "The log likelihood of the tracks' lengths, and by batch its gradient in the weights."
     move, total = moves(K, weights), 0.0
     by_move, by_weight = np.zeros((batch.max() + 1, *move.shape)), np.zeros((batch.max() + 1, *weights.shape))
-    ahead, here = np.empty((np.diff(offsets).max() + 1, K + 1)), np.empty((2, K + 1))
+    ahead, here = np.empty((longest_track(offsets) + 1, K + 1)), np.empty((2, K + 1))
     for track in range(len(offsets) - 1):
         start, n = offsets[track], offsets[track + 1] - offsets[track]
         total += chances_ahead(move, weights[-1], kind[start : start + n], ahead)
@@ -91,5 +92,6 @@ def sweep_lengths(K: int, offsets: Ints, kind: Ints, weights: Floats, batch: Int
             by_weight[batch[start + n - 1], -1, j] += here[n & 1, j]
     for column in range(weights.shape[1]):
         j, k = weight_ends(K, column)
-        by_weight[:, :-1, column] = by_move[:, :-1, j, k]
+        for b, r in np.ndindex(len(by_move), len(move) - 1):
+            by_weight[b, r, column] = by_move[b, r, j, k]
     return total, by_weight

@@ -61,7 +61,7 @@ def split(vector: Floats, n_states: int) -> Parts:
         wrong=vector[-3:],
     )
 
-# %% ../../nbs/12_populations/04_parameters.ipynb #ad33fb54
+# %% ../../nbs/12_populations/04_parameters.ipynb #00a5c988
 STRAY_OVER_STEP = 4  # A stray adds at least this many times a step's variance. Less would be taken out of D.
 
 
@@ -84,7 +84,8 @@ def state_predictors(parts: Parts, resolution: float, contexts: Contexts) -> Flo
     steady = steady_predictors(covariances)
     out = np.zeros((len(steady), stray_column(K, K), len(contexts.axes), MEMORY + 2))
     for c in range(len(out)):
-        out[c].ravel()[: steady[c].size] = steady[c].ravel()
+        for e, g, far in np.ndindex(steady.shape[1:]):
+            out[c, e, g, far] = steady[c, e, g, far]
         for g in range(len(contexts.axes)):
             e = (MEMORY + 1) * K
             for j in range(K):
@@ -103,7 +104,7 @@ def state_predictors(parts: Parts, resolution: float, contexts: Contexts) -> Flo
                 _set_pair(out[c, e + 2 * k + 1, g], own[0] + added, own[0] + added, own[1] - added)
     return out
 
-# %% ../../nbs/12_populations/04_parameters.ipynb #310b9619
+# %% ../../nbs/12_populations/04_parameters.ipynb #ab72b4f1
 NO_CHANCE = 1e-300
 
 
@@ -135,7 +136,7 @@ def density_tables(vectors: Floats, K: int, resolution: float, contexts: Context
         parts = split(vectors[v], K)
         factors, chances = flaw_factors(parts, flaws)
         table = coefficients(state_predictors(parts, resolution, contexts), contexts, factors)
-        priors = np.log(np.append(chances, 1 if flaws else NO_CHANCE) / 2)
+        priors = [math.log((chances[e] if e < n else 1 if flaws else NO_CHANCE) / 2) for e in range(n + 1)]
         for c in range(len(table)):
             for row in range(table.shape[1]):
                 for e in range(n + 1):
@@ -190,11 +191,12 @@ def weight_table(parts: Parts, kinds: Floats, wrong_links: bool) -> Floats:
         out[row, -1], out[-1, K] = survival[K] * opening + 1e-300, 1 - survival[K]
     return out
 
-# %% ../../nbs/12_populations/04_parameters.ipynb #d55ad80d
+# %% ../../nbs/12_populations/04_parameters.ipynb #fedede7b
 @njit(cache=True, nogil=True)
 def weight_tables(vectors: Floats, K: int, kinds: Floats, wrong_links: bool) -> Floats:
     "The same for each row of `vectors`."
     out = np.empty((len(vectors), len(kinds) + 1, 2 * K * K + K + 1))
     for v in range(len(vectors)):
-        out[v] = weight_table(split(vectors[v], K), kinds, wrong_links)
+        for (row, column), weight in np.ndenumerate(weight_table(split(vectors[v], K), kinds, wrong_links)):
+            out[v, row, column] = weight
     return out

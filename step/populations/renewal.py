@@ -5,13 +5,15 @@
 # %% auto #0
 __all__ = ['AGES', 'LOWEST_LOG', 'Found', 'Renewal', 'Tally', 'sweep_stretches']
 
-# %% ../../nbs/12_populations/10_renewal.ipynb #bdda56f9
+# %% ../../nbs/12_populations/10_renewal.ipynb #786b83e3
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
 from ..core.arrays import Floats, Ints, Singles
+from .chain import longest_track
 from .design import MEMORY
 
 # %% ../../nbs/12_populations/10_renewal.ipynb #2446c306
@@ -81,7 +83,23 @@ def _forward(
         total += np.log(np.float64(whole))
     return total
 
-# %% ../../nbs/12_populations/10_renewal.ipynb #415e898c
+# %% ../../nbs/12_populations/10_renewal.ipynb #0acbaba4
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _join(forward: Singles, backward: Singles, posterior: Singles, drawn: Floats) -> np.float32:
+    "Fill one step's `posterior`, add the stretches that open there to `drawn`, and give the factor that normalises."
+    whole = np.float32(0)
+    for age in range(AGES):
+        for n in range(len(posterior)):
+            chance = forward[age, n] * backward[age, n]
+            posterior[n] = (posterior[n] if age else np.float32(0)) + chance
+            whole += chance
+    norm = _ONE / whole
+    for n in range(len(posterior)):
+        posterior[n] *= norm
+        drawn[n] += forward[0, n] * backward[0, n] * norm
+    return norm
+
+# %% ../../nbs/12_populations/10_renewal.ipynb #d09c6720
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _backward(
     chain: Renewal, steps: tuple[Singles, Ints, Ints], forward: Singles, left: Floats, tally: Tally, found: Found
@@ -93,16 +111,8 @@ def _backward(
     backward, ahead = np.ones((AGES, n_nodes), np.float32), np.empty((AGES, n_nodes), np.float32)
     fresh, anew = np.empty(n_states), np.empty(n_nodes, np.float32)
     for t in range(len(densities) - 1, -1, -1):
-        now, before, c, whole = np.uint64(t), np.uint64(max(t - 1, 0)), np.uint64(context[t]), np.float32(0)
-        for age in range(AGES):
-            for n in range(n_nodes):
-                chance = forward[now, age, n] * backward[age, n]
-                posterior[now, n] = (posterior[now, n] if age else np.float32(0)) + chance
-                whole += chance
-        norm, scale = _ONE / whole, np.float32(left[t, n_states])
-        for n in range(n_nodes):
-            posterior[now, n] *= norm
-            drawn[n] += forward[now, 0, n] * backward[0, n] * norm
+        now, before, c = np.uint64(t), np.uint64(max(t - 1, 0)), np.uint64(context[t])
+        norm, scale = _join(forward[t], backward, posterior[t], drawn), np.float32(left[t, n_states])
         if t == 0:
             break
         for age in range(AGES):
@@ -131,7 +141,7 @@ def _backward(
                 ended[age, n] += scale * forward[before, age, n] * hazard[c, age, n] * anew[n]
                 exposed[age, n] += time * forward[before, age, n] * backward[age, n]
 
-# %% ../../nbs/12_populations/10_renewal.ipynb #4fc58315
+# %% ../../nbs/12_populations/10_renewal.ipynb #cc2c7aed
 @njit(cache=True, nogil=True)
 def sweep_stretches(
     chain: Renewal,
@@ -142,12 +152,12 @@ def sweep_stretches(
     tally: Tally,  # added to
 ) -> tuple[float, Singles, Floats]:
     "The log likelihood; each step's posterior over nodes; its chance to open a stretch, and one in the same state."
-    longest, total = np.diff(offsets).max(), 0.0
+    longest, total = longest_track(offsets), 0.0
     forward, left = np.zeros((longest, AGES, len(chain.weight)), np.float32), np.empty((longest, len(chain.follow) + 1))
     posterior, renewed = np.empty((len(densities), len(chain.weight)), np.float32), np.zeros((len(densities), 2))
     for track in range(len(offsets) - 1):
         rows = slice(offsets[track], offsets[track + 1])
-        size = min(int(np.log2(offsets[track + 1] - offsets[track])), len(chain.start) - 1)
+        size = min(int(math.log2(offsets[track + 1] - offsets[track])), len(chain.start) - 1)
         own = densities[rows], memory[rows], context[rows]
         total += _forward(chain, *own, chain.start[size], forward, left)
         _backward(chain, own, forward, left, tally, (posterior[rows], renewed[rows]))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SOURCE', 'CORRECTED', 'write_result', 'read_result']
 
-# %% ../../nbs/10_results/16_storage.ipynb #d642be9e
+# %% ../../nbs/10_results/16_storage.ipynb #00b2524e
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
@@ -17,7 +17,7 @@ import pandas as pd
 
 from ..core.errors import InputError
 from ..core.tables import read_table
-from ..experiment.camera import ENDS, Z_90, Camera, Interval
+from ..experiment.camera import ENDS, Z_90, Camera, Interval, restore_camera
 from ..experiment.drift import handle_drift
 from ..experiment.experiment import Experiment
 from .folders import FORMAT_VERSION, read_summary, write_folder
@@ -45,7 +45,7 @@ def _dtypes(described: Mapping[str, Any], source: pd.DataFrame) -> dict[str, Any
     types = {name: kind if isinstance(kind, str) else pd.CategoricalDtype(**kind) for name, kind in described.items()}
     return types | {name: source[name].dtype for name, kind in described.items() if kind == "as source"}
 
-# %% ../../nbs/10_results/16_storage.ipynb #aea8b047
+# %% ../../nbs/10_results/16_storage.ipynb #b1e9d6a3
 def write_result(
     folder: str | Path,
     tables: Mapping[str, pd.DataFrame | None],  # those that `read_result` gives back
@@ -100,7 +100,7 @@ def read_result(folder: str | Path) -> tuple[dict[str, pd.DataFrame], Experiment
             measured = corrected["row"].to_numpy() if len(corrected) < source.n_points else None
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder / name} is missing or changed since it was saved: {error}") from error
-    cameras = [Camera.restore(camera) for camera in summary["cameras"]]
+    cameras = [restore_camera(camera) for camera in summary["cameras"]]
     return tables, Experiment(source, measured, positions, cameras, tables.get("drift"), settings), summary
 
 # %% ../../nbs/10_results/16_storage.ipynb #1ad26df4

@@ -51,7 +51,7 @@ def read_regions(
         ) from error
     return Regions(_mask(image, path.name), path.name, pixel_size, stated)
 
-# %% ../../nbs/02_tracks/02_regions.ipynb #54cf0cd3
+# %% ../../nbs/02_tracks/02_regions.ipynb #baab5b70
 class Regions:
     "What `read_regions` returns. All its labels or outlines together are the inside."
 
@@ -108,7 +108,7 @@ class Regions:
             )
         return inside
 
-
+# %% ../../nbs/02_tracks/02_regions.ipynb #fe634cc2
 def _span(points: Floats) -> str:
     return " and ".join(
         f"{name} {axis.min():.3g} to {axis.max():.3g}" for name, axis in zip("xy", points.T, strict=False)
