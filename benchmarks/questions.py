@@ -15,7 +15,7 @@ from scipy.special import exprel, ndtr
 import step
 from benchmarks.reference_sets import markdown
 from step.data import simulate_population
-from step.experiment.experiment import prepare
+from step.experiment.experiment import prepare, split_experiment
 from step.populations.comparison import comparison_of, contrast, movies_of, shared_states
 from step.populations.likelihood import Assumptions
 from step.populations.replicates import mean_of_movies

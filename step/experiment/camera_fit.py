@@ -28,7 +28,7 @@ from step.experiment.camera_likelihood import (
 )
 from .spectra import NEXT_SHAPE, NOISE_LIKE
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #d8def881
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #7e0ab906
 class Known(NamedTuple):
     "What is known before the fit. Variances are in the mixture's unit, one for each group of axes."
 
@@ -43,7 +43,7 @@ NOISE_COST, EXPOSURE_COST, RESCALING_COST = (1.5, 2.5e-4), (0.3, 5e-4), (1.5, 2.
 FILE_TOLERANCE = 0.2  # in ln σ²: how far off the errors of a good file are
 USUAL_SPREAD, LAW_TOLERANCE = 0.5, 0.4  # of ln σ²; the deviation of the spread and of each slope
 # The cost of each freedom that a fit takes.
-FREEDOM_COSTS = {"shapes": 5.0, "unequal errors": 2.0, "trace": 5.0}
+FREEDOM_COSTS = {"shapes": 5.0, "unequal errors": 2.0, "trace": 5.0, "trace with shapes": 2.0}
 TRACE = 0.12  # An exposure, or a σ² over the variance of slow steps, below this is a trace.
 
 
@@ -64,7 +64,9 @@ def log_prior(mixture: Mixture, known: Known, at: Parameters) -> tuple[float, Fl
 def freedom_cost(at: Parameters) -> float:
     "What these parameters pay for being of a richer kind."
     traces = sum(0 < value < TRACE for value in (at.variance.max(), at.exposure))
-    taken = {"shapes": at.shapes.any(), "unequal errors": len(at.law) > 0, "trace": traces}
+    # A lower α all but hides real noise, so there a trace has to be cheap.
+    taken = {"shapes": at.shapes.any(), "unequal errors": len(at.law) > 0}
+    taken["trace with shapes" if at.shapes.any() else "trace"] = traces
     return float(sum(FREEDOM_COSTS[name] * count for name, count in taken.items()))
 
 # %% ../../nbs/05_experiment/06_camera_fit.ipynb #d36d7ae4

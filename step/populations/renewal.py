@@ -16,7 +16,7 @@ from ..core.arrays import Floats, Ints, Singles
 from .chain import longest_track
 from .design import MEMORY
 
-# %% ../../nbs/12_populations/10_renewal.ipynb #2446c306
+# %% ../../nbs/12_populations/10_renewal.ipynb #aedda1d7
 AGES = MEMORY + 1
 LOWEST_LOG = -32.0  # Densities this far below a step's best count as equal, which keeps products from underflowing.
 _TINY, _ONE = np.float32(1e-16), np.float32(1)
@@ -43,7 +43,7 @@ class Tally(NamedTuple):
     ended: Singles  # [AGES, nodes]
     follow: Floats  # [states, states]
 
-
+# %% ../../nbs/12_populations/10_renewal.ipynb #0ddc75ed
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _forward(
     chain: Renewal, densities: Singles, memory: Ints, context: Ints, opening: Floats, forward: Singles, left: Floats

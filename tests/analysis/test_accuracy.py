@@ -53,6 +53,11 @@ def test_heavy_noise_on_subdiffusion_does_not_stop_at_a_lower_alpha():
     )
 
 
+def test_light_noise_on_subdiffusion_is_not_taken_for_a_lower_alpha():
+    error = analyze(filmed_tracks(1000, alpha=0.5, error=0.3, seed=2)).camera["error_x"][0]
+    assert error == pytest.approx(0.3, rel=0.15)
+
+
 @pytest.mark.parametrize("radius", [1, 2, 4])
 def test_corrals_do_not_inflate_the_error(radius):
     movie = simulate_constant(200, radius=np.resize([radius, np.inf], 200), error=0.3, seed=0)
