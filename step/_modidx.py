@@ -143,7 +143,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                    'step.core.devices.full_precision': ('00_core/devices.html#full_precision', 'step/core/devices.py')},
             'step.core.errors': {'step.core.errors.InputError': ('00_core/errors.html#inputerror', 'step/core/errors.py')},
             'step.core.kernels': {'step.core.kernels.kernel': ('00_core/kernels.html#kernel', 'step/core/kernels.py')},
-            'step.core.memory': {'step.core.memory.reused_heaps': ('00_core/memory.html#reused_heaps', 'step/core/memory.py')},
             'step.core.paths': { 'step.core.paths.__getattr__': ('00_core/paths.html#__getattr__', 'step/core/paths.py'),
                                  'step.core.paths.project_folder': ('00_core/paths.html#project_folder', 'step/core/paths.py')},
             'step.core.progress': { 'step.core.progress._WatchedBar': ('00_core/progress.html#_watchedbar', 'step/core/progress.py'),

@@ -18,7 +18,6 @@ from numpy.typing import ArrayLike
 from .estimates import compact_posterior, published_posterior
 from .notes import track_notes
 from ..core.devices import choose_device
-from ..core.memory import reused_heaps
 from ..core.progress import progress_bar
 from ..core.threads import stream, torch_threads
 from ..experiment.experiment import Experiment, prepare, split_experiment
@@ -62,8 +61,8 @@ def analyze(
         experiment = prepare(tracks, localization_error, exposure, drift, task)
     return run_network(experiment, model, chosen, progress)
 
-# %% ../../nbs/11_analysis/07_pipeline.ipynb #37e1d7b5
-CHUNK_POINTS, PARTS_AT_ONCE = 200_000, 4
+# %% ../../nbs/11_analysis/07_pipeline.ipynb #2fefc198
+CHUNK_POINTS, PARTS_AT_ONCE = 100_000, 2
 
 
 def run_network(
@@ -93,7 +92,6 @@ def run_network(
     parts = split_experiment(experiment, CHUNK_POINTS if threaded else 2 * CHUNK_POINTS)
     with (
         progress_bar(tracks.n_points, "Analysing", "point", progress) as bar,
-        reused_heaps(threaded and torch.get_num_threads() > 1),
         torch_threads(threaded),
     ):
         tables = build_tables(experiment, stream(estimate, parts, PARTS_AT_ONCE))

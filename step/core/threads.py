@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['torch_threads', 'shared_threads', 'together', 'stream']
 
-# %% ../../nbs/00_core/15_threads.ipynb #0e6b5b73
+# %% ../../nbs/00_core/15_threads.ipynb #262c919b
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_info
+from threadpoolctl import ThreadpoolController
 
-# %% ../../nbs/00_core/15_threads.ipynb #25ecd403
+# %% ../../nbs/00_core/15_threads.ipynb #c637292f
 _Answer = TypeVar("_Answer")
 
 
@@ -45,12 +45,18 @@ def torch_threads(wanted: bool = True) -> Iterator[None]:
         torch.set_num_threads(threads)  # the workers also changed what new threads start with
 
 
-def shared_threads() -> AbstractContextManager[None]:
+@contextmanager
+def shared_threads(wanted: bool = True) -> Iterator[None]:
     "The same for work that needs no torch. Until that is imported, there are as many workers as NumPy's BLAS has."
-    if "torch" in sys.modules:
-        return torch_threads()
-    threads = max((library["num_threads"] for library in threadpool_info()), default=1)
-    return nullcontext() if threads == 1 or _role.pool else _workers(threads, lambda: None)
+    blas = ThreadpoolController().select(user_api="blas")
+    threads = max((library["num_threads"] for library in blas.info()), default=1)
+    with ExitStack() as stack:
+        stack.enter_context(blas.limit(limits=1))  # its idle threads would spin on the workers' cores
+        if "torch" in sys.modules:
+            stack.enter_context(torch_threads(wanted))
+        elif wanted and threads > 1 and not _role.pool:
+            stack.enter_context(_workers(threads, lambda: None))
+        yield
 
 
 @contextmanager

@@ -49,12 +49,13 @@ from ..results.result import Result
 from ..results.summary import plain, rows_as_html, rows_as_text, versions
 from ..tracks import Tracks
 
-# %% ../../nbs/12_populations/19_states.ipynb #5fc1793d
+# %% ../../nbs/12_populations/19_states.ipynb #902b9cbf
 THICKEST_SLAB = 100  # µm; a larger number is in nm
 FEWEST_STEPS = 10  # for each state
 SEARCH_STEPS = 60_000  # All that does not need every step uses a sample of this size.
 # The number of states is chosen on a smaller one, in pieces, so that it reaches many molecules.
 CHOICE_STEPS, CHOICE_PIECE = 12_000, 50
+_FEWEST_FOR_THREADS = 2500  # steps; with fewer, threads mostly wait for Python's lock
 _LONGEST_TRACK = 5000  # Longer ones are refined in pieces, which bounds the memory.
 
 
@@ -281,7 +282,7 @@ def fit_states(
     states._source, states._items = source, items if source is None else [source]
     return states
 
-# %% ../../nbs/12_populations/19_states.ipynb #03afd4af
+# %% ../../nbs/12_populations/19_states.ipynb #85d40fc5
 def states_from_steps(
     steps: FilmedSteps, n_steps: int, pool: Pool, n_states: int | None, assumed: Assumptions, progress: bool
 ) -> States:
@@ -293,7 +294,10 @@ def states_from_steps(
         )
     design = make_design(steps.cut(_LONGEST_TRACK))
     sample = _sample(design, SEARCH_STEPS)
-    with shared_threads(), progress_bar((n_states or MOST_CHOSEN) + 1, "Fitting states", "fit", progress) as bar:
+    with (
+        shared_threads(len(design) > _FEWEST_FOR_THREADS),
+        progress_bar((n_states or MOST_CHOSEN) + 1, "Fitting states", "fit", progress) as bar,
+    ):
         if n_states is None:
             few = _sample(sample, CHOICE_STEPS, CHOICE_PIECE)
             passed, selection = choose_states(few, parameter_price(len(few), len(sample)), assumed, bar.update)

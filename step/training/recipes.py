@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..data.priors import PRIORS
 from .loop import train
 
-# %% ../../nbs/07_training/14_recipes.ipynb #44c9711d
+# %% ../../nbs/07_training/14_recipes.ipynb #f00e7a35
 # Each round starts from the weights of the one before.
 RECIPES: dict[str, list[dict[str, Any]]] = {
     "brownian": [
@@ -30,6 +30,7 @@ RECIPES: dict[str, list[dict[str, Any]]] = {
     "anomalous": [
         {"steps": 40_000, "width": 48, "hidden": 96, "lr": 2e-3},
         {"steps": 2400, "lr": 3e-4, "points": 32_768, "seed": 1},
+        {"steps": 45_000, "lr": 1.2e-3, "points": 16_384, "seed": 2},
     ],
 }
 
