@@ -153,6 +153,39 @@ def two_microscopes(quick):
     )
 
 
+def random_experiment(seed):
+    """One to three states through a random camera and tracker: tracks, focal depth, each D and each fraction."""
+    rng = np.random.default_rng(seed)
+    kind, free, bound = rng.integers(7), 10 ** rng.uniform(-0.5, 0.9), rng.choice([0, 0.005, 0.02])
+    D = [[free], [bound], [max(free / 8, 0.15), max(free, 1.2)], [bound, 0.5, 5], *[[bound, free]] * 3][kind]
+    fractions = 0.85 * rng.dirichlet([2] * len(D)) + 0.15 / len(D)
+    rates = fractions * rng.choice([2, 8]) * (1 - np.eye(len(D))) if len(D) > 1 and rng.random() < 0.5 else None
+    choices = {"lifetime": [5, 12, 40], "exposure": [0, 0.003, 0.01], "missing": [0, 0.1], "wrong_links": [0, 0.02]}
+    options = {name: rng.choice(values) for name, values in (choices | {"focal_depth": [None, 0.7]}).items()}
+    options |= {"n_points": int(10 ** rng.uniform(3.6, 4.5)), "linking_radius": max(np.sqrt(0.32 * D[-1] + 0.03), 0.4)}
+    table = simulate_population(
+        D, fractions if rates is None else None, rates, localization_error=0, seed=seed, **options
+    )
+    by_molecule = rng.lognormal(0, rng.choice([0, 0.25, 0.4]), table["track"].max() + 1)[table["track"]]
+    errors = rng.choice([0.02, 0.035]) * by_molecule * rng.lognormal(0, 0.15, len(table))
+    errors[rng.random(len(table)) < rng.choice([0, 0, 0.02])] = 0.15
+    table[["x", "y"]] += errors[:, None] * rng.normal(size=(len(table), 2))
+    return step.read_tracks(table, dt=0.01, pixel_size=1), options["focal_depth"], D, fractions
+
+
+def random_experiments(quick):
+    """Errors where the number of states is right. Those of the fractions include that of the draw."""
+    rows = []
+    for seed in range(1000, 1003 if quick else 1200):
+        tracks, depth, D, fractions = random_experiment(seed)
+        table = step.fit_states(tracks, focal_depth=depth, progress=False).table
+        if len(table) == len(D):
+            fastest = abs(table["D"].iloc[-1] / D[-1] - 1) if D[-1] > 0.1 else np.nan
+            fraction = (table["fraction"] - fractions).abs().max() if len(D) > 1 else np.nan
+            rows.append({"fraction": fraction, "fastest D": fastest})
+    return pd.DataFrame(rows).quantile([0.5, 0.95, 1]).rename_axis(f"quantile, of {len(rows)} with the right number")
+
+
 def cell(number, n_states=None):
     """One CTCF cell: its states, its classes, and the bound dwell time at every frame and at every third."""
     result = step.analyze(REFERENCE / "ctcf" / f"cell{number}.mat", progress=False)
@@ -182,7 +215,9 @@ def cells(quick):
     return pd.DataFrame(rows).T.rename_axis(["cell", "n_states"])
 
 
-PARTS = {part.__name__: part for part in (scenes, cells, errors, flaws, error_interval, two_microscopes)}
+PARTS = {
+    part.__name__: part for part in (scenes, cells, errors, flaws, random_experiments, error_interval, two_microscopes)
+}
 
 
 def main():

@@ -7,13 +7,15 @@ python -m benchmarks.populations --speed [--saspt PYTHON]
 import argparse
 import json
 import subprocess
+import tempfile
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import step
-from benchmarks.reference_sets import FOLDER, markdown, score_andi2
+from benchmarks.reference_sets import FOLDER, load_andi2, markdown, score_andi2
 from step.data import simulate_constant, simulate_population
 
 TRACKS = FOLDER.parent / "tracks"
@@ -124,31 +126,51 @@ array = saspt.StateArray.from_detections(
     pandas.read_csv(sys.argv[1]), likelihood_type=saspt.RBME, pixel_size_um=0.16, frame_interval=0.00748,
     focal_depth=0.7, num_workers=1, progress_bar=False,
 )
-share = array.posterior_occs.sum(axis=1)
-print(json.dumps([time.perf_counter() - start, float(share[array.diff_coefs < 0.1].sum())]))
+array.posterior_occs
+print(json.dumps(time.perf_counter() - start))
 """
 
 
+def timed(call, repeats=3):
+    """The median seconds of a call, and its answer."""
+    runs = [(time.perf_counter(), call(), time.perf_counter()) for _ in range(repeats)]
+    return np.median([stop - start for start, _, stop in runs]), runs[0][1]
+
+
 def speed(saspt):
-    """From the file to states with intervals. Neither tool's imports are timed, nor STEP's first call."""
+    """From the file to states with intervals, their number chosen. Imports and STEP's first call are not timed."""
+    cells = {f"U2OS region {n}": TRACKS / "u2os_halotag_nls" / f"region_{n}.csv.gz" for n in range(6)}
+    rows = {}
+    with tempfile.TemporaryDirectory() as folder:
+        # saSPT reads only tables in pixels, so both tools get the CTCF cell as one.
+        ctcf = step.read_tracks(FOLDER.parent / "ctcf" / "cell1.mat").table
+        ctcf = ctcf[["frame"]].assign(trajectory=pd.factorize(ctcf["track"])[0], x=ctcf["x"] / 0.16, y=ctcf["y"] / 0.16)
+        ctcf.to_csv(cells.setdefault("CTCF cell 1", f"{folder}/ctcf.csv"), index=False)
+        for name, path in cells.items():
 
-    def ours(path, n_states=None):
-        start = time.perf_counter()
-        result = step.analyze(path, dt=0.00748, pixel_size=0.16, progress=False)
-        states = step.fit_states(result, n_states=n_states, focal_depth=0.7, progress=False)
-        return time.perf_counter() - start, states.table["fraction"][0]
+            def ours(path=path):
+                result = step.analyze(path, dt=DT, pixel_size=0.16, progress=False)
+                return step.fit_states(result, focal_depth=DEPTH, progress=False)
 
-    paths, rows = [TRACKS / "u2os_halotag_nls" / f"region_{n}.csv.gz" for n in (0, 2)], {}
-    ours(paths[0])
-    for path in paths:
-        seconds, bound = np.median([ours(path) for _ in range(3)], axis=0)
-        rows[path.name] = {"STEP, s": seconds, "STEP, bound": bound}
-        rows[path.name]["STEP, three states given, s"] = np.median([ours(path, 3)[0] for _ in range(3)])
-        if saspt:
-            printed = subprocess.run([saspt, "-c", SASPT, path], capture_output=True, check=True).stdout
-            theirs, their_bound = json.loads(printed.splitlines()[-1])
-            rows[path.name] |= {"saSPT, s": theirs, "saSPT, bound": their_bound, "ratio": theirs / seconds}
+            seconds, states = timed(ours)
+            rows[name] = {"steps": states.n_steps, "states": states.n_states, "STEP, s": seconds}
+            if saspt:
+                printed = subprocess.run([saspt, "-c", SASPT, path], capture_output=True, check=True).stdout
+                theirs = json.loads(printed.splitlines()[-1])
+                rows[name] |= {"saSPT, s": theirs, "ratio": theirs / seconds}
     return pd.DataFrame(rows).T.rename_axis("cell")
+
+
+def choice_speed():
+    """Choosing the states of two AnDi 2 experiments, against `analyze` of them with the camera given."""
+    rows = {}
+    for experiment, table in load_andi2([1, 7])[0].groupby("experiment"):
+        options = {"localization_error": 0.12, "exposure": 0, "progress": False}
+        analyze = partial(step.analyze, table.drop(columns="experiment"), **options)
+        network, results = timed(analyze, 5)[0], [analyze() for _ in range(3)]  # a result keeps part of its first fit
+        seconds = timed(lambda results=results: step.fit_states(results.pop(), progress=False))[0]
+        rows[experiment] = {"`analyze`, s": network, "`fit_states`, s": seconds, "ratio": seconds / network}
+    return pd.DataFrame(rows).T.rename_axis("experiment")
 
 
 PARTS = {part.__name__: part for part in (accuracy, coverage, false_differences, broad, extrack, andi2)}
@@ -158,7 +180,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a few small draws")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--speed", action="store_true", help="time two U2OS cells, and nothing else")
+    parser.add_argument("--speed", action="store_true", help="time the default fit of real cells, and nothing else")
     parser.add_argument("--saspt", metavar="PYTHON", help="an interpreter that has saspt, to time beside STEP")
     arguments = parser.parse_args()
     for name in ["speed"] if arguments.speed else arguments.only:
@@ -167,6 +189,8 @@ def main():
             continue
         table = speed(arguments.saspt) if arguments.speed else PARTS[name](arguments.quick)
         print(markdown(table, digits=4 if name in ("andi2", "accuracy") else 3), end="\n\n", flush=True)
+        if arguments.speed:
+            print(markdown(choice_speed()))
 
 
 if __name__ == "__main__":
