@@ -13,7 +13,7 @@ import numpy as np
 from ..core.text import counted
 from .estimates import StateEstimates
 
-# %% ../../nbs/12_populations/19_notes.ipynb #7e58d1f5
+# %% ../../nbs/12_populations/19_notes.ipynb #97e1d6ac
 FEW_STEPS = 300  # for each state
 
 
@@ -24,20 +24,22 @@ def cautions(
 ) -> Iterator[str]:
     "Where the numbers deserve care."
     table, rates, assumed = found.table, found.rates, found.fit.model.assumed
+    labels = table["label"].to_numpy()
+    named = table["state"].astype(str) + " (" + labels + ")"
     if not found.fit.converged:
         yield "The fit did not converge, so it has no intervals and its values are unreliable. Try fewer states."
     yield from (f"{objection} Use fewer states." for objection in found.objections)
     if (n_steps := len(found.fit.model.design)) < FEW_STEPS * len(table):
         yield f"{counted(n_steps, 'step')} are few for {counted(len(table), 'state')}, so expect wide intervals."
     if found.open_alpha.any():
-        states = ", ".join(map(str, np.flatnonzero(found.open_alpha)))
+        states = ", ".join(named[found.open_alpha])
         yield f"The data cannot fix alpha in state {states}, which is usual for bound molecules. Do not quote it."
     if assumed.switching and len(unsure := rates[rates["rate_low"] == 0]):
-        pairs = ", ".join(f"{j} to {k}" for j, k in zip(unsure["from"], unsure["to"], strict=True))
-        yield f"The data cannot fix the rate from state {pairs}. It may be 0: quote the upper limit."
-    if assumed.switching and len(lasting := table["state"][np.isinf(table["dwell_time_high"])]):
+        pairs = ", ".join(f"{labels[j]} to {labels[k]}" for j, k in zip(unsure["from"], unsure["to"], strict=True))
+        yield f"The data cannot fix the rate from {pairs}. It may be 0: quote the upper limit."
+    if assumed.switching and len(lasting := named[np.isinf(table["dwell_time_high"])]):
         yield (
-            f"The tracks are too short to show how long molecules stay in state {', '.join(map(str, lasting))}. "
+            f"The tracks are too short to show how long molecules stay in state {', '.join(lasting)}. "
             "Quote the lower limit of the dwell time."
         )
     if misfits:
