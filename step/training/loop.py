@@ -6,7 +6,7 @@
 __all__ = ['FRESH_LR', 'FINE_TUNING_LR', 'WARM_UP_BATCHES', 'WARM_UP_SHARE', 'DECAY_SHARE', 'CHECKPOINT_SECONDS', 'LOSS_BATCHES',
            'train']
 
-# %% ../../nbs/07_training/13_loop.ipynb #96b1d86d
+# %% ../../nbs/07_training/13_loop.ipynb #8a041562
 import copy
 import time
 from dataclasses import asdict, replace
@@ -19,7 +19,7 @@ from fastai.callback.training import GradientClip
 from fastai.data.core import DataLoaders
 from fastai.distributed import DistributedTrainer
 from fastai.learner import Learner
-from fastai.optimizer import OptimWrapper
+from fastai.optimizer import set_hyper
 from fastai.torch_core import num_distrib, rank_distrib
 from torch.utils.data import DataLoader
 
@@ -89,7 +89,7 @@ def train(
         torch.distributed.barrier()  # no process goes on before the file is there
     return path
 
-# %% ../../nbs/07_training/13_loop.ipynb #45b8b54f
+# %% ../../nbs/07_training/13_loop.ipynb #b29822e8
 WARM_UP_BATCHES, WARM_UP_SHARE, DECAY_SHARE = 200, 0.1, 0.7
 CHECKPOINT_SECONDS = 60
 LOSS_BATCHES = 500  # the loss that is shown and stored is a mean over about this many
@@ -123,7 +123,7 @@ class _Course(Callback):  # type: ignore[misc]
         steps = self.plan["steps"]
         warm_up = min(WARM_UP_BATCHES, WARM_UP_SHARE * steps)
         share = min((self.done + 1) / warm_up, 1, (steps - self.done) / (DECAY_SHARE * steps))
-        self.opt.set_hyper("lr", self.plan["lr"] * share)
+        set_hyper(self.opt, "lr", self.plan["lr"] * share)
 
     def after_step(self) -> None:
         self.done += 1
@@ -140,7 +140,7 @@ class _Course(Callback):  # type: ignore[misc]
     def after_fit(self) -> None:
         self.bar.close()
 
-# %% ../../nbs/07_training/13_loop.ipynb #1a82b713
+# %% ../../nbs/07_training/13_loop.ipynb #c6e33e9b
 def _starting_network(prior: Prior, start: str | Path | None, width: int, hidden: int, seed: int) -> CompactNet:
     if start is None:
         with torch.random.fork_rng(devices=[]):
@@ -159,11 +159,12 @@ def _learner(course: _Course, loader: Any, device: torch.device, bfloat16: bool)
         device = callbacks[-1].accelerator.device
     loaders = _Loaders(loader, [])
     loaders.device = device
+    model = WithSpans(course.network, bfloat16).to(device)
     return Learner(
         loaders,
-        WithSpans(course.network, bfloat16).to(device),
+        model,
         loss_func=PosteriorLoss(course.network.architecture),
-        opt_func=lambda params, lr: OptimWrapper(opt=Soap(params, lr)),
+        opt_func=Soap(model.parameters()),
         cbs=callbacks,
         default_cbs=False,
     )
