@@ -1,9 +1,8 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
-ENDS ?= build
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: demo test test-oldest test-newest test-napari export docs tutorials
+.PHONY: demo test test-napari export docs tutorials
 
 demo: $(VENV)/.installed
 	step demo --out out
@@ -17,23 +16,11 @@ test: $(VENV)/.developing
 	OMP_NUM_THREADS=1 pytest -q -n 2
 	.ci/check_wheel
 
-# Both ends of what settings.ini allows, each in an environment of its own under ENDS. These need uv.
-test-oldest:
-	uv venv --clear --python 3.11 $(ENDS)/oldest
-	sed -nE '/^dev_/q; s/^ +([a-z][^ >[]*)[^ ]*>=([0-9.]+).*/\1==\2/p' settings.ini > $(ENDS)/oldest/floors.txt
-	uv pip install --python $(ENDS)/oldest --constraints $(ENDS)/oldest/floors.txt --editable ".[scvae,cluster,test]"
-	.ci/test_in $(ENDS)/oldest
-
-test-newest:
-	uv venv --clear --python 3.13 $(ENDS)/newest
-	uv pip install --python $(ENDS)/newest --editable ".[scvae,cluster,test]" "pandas>=3"
-	.ci/test_in $(ENDS)/newest
-
 # The plugin in real napari, in an environment of its own. With no display, run it under `xvfb-run -a`.
 test-napari:
-	$(PYTHON) -m venv $(ENDS)/napari
-	$(ENDS)/napari/bin/python -m pip install --quiet --editable ".[napari,test]"
-	$(ENDS)/napari/bin/python -m pytest -q --require-display tests/napari
+	$(PYTHON) -m venv build/napari
+	build/napari/bin/python -m pip install --quiet --editable ".[napari,test]"
+	build/napari/bin/python -m pytest -q --require-display tests/napari
 
 export: $(VENV)/.developing
 	nbdev-export

@@ -62,7 +62,7 @@ def _columns(layout: Architecture, rows: Singles, experiment: Experiment, movie:
             columns |= dict(zip(FLAGS, table[layout.flag_columns], strict=True))
     return columns
 
-# %% ../../nbs/11_analysis/04_estimates.ipynb #5897435d
+# %% ../../nbs/11_analysis/04_estimates.ipynb #ae9ac740
 HIDDEN_CORRAL = 2  # errors: the scatter of the positions, noise included
 
 
@@ -74,7 +74,7 @@ def _without_hidden_corrals(posterior: Posterior, experiment: Experiment) -> Pos
     scatter = segment_scatter(np.where(posterior.steps["wrong_link"][:, None] > 0.5, 0, steps.delta), starts)
     hidden = scatter <= (HIDDEN_CORRAL * upper_error(np.sqrt(variance), np.nan_to_num(spread))) ** 2
     by_step = hidden[np.cumsum(starts) - 1]
-    shares = by_step, hidden, segment_means(by_step, steps.first)
+    shares = by_step, hidden, segment_means(by_step.astype(float), steps.first)
     for columns, share in zip((posterior.steps, posterior.segments, posterior.tracks), shares, strict=True):
         columns["p_immobile"] += share * columns["p_confined"]
         columns["p_confined"] *= 1 - share

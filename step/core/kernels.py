@@ -7,15 +7,12 @@ __all__ = ['kernel']
 
 # %% ../../nbs/00_core/13_kernels.ipynb #05ef32b7
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit
 
-# %% ../../nbs/00_core/13_kernels.ipynb #9a2d7916
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def kernel(loop: _Function) -> _Function:
+# %% ../../nbs/00_core/13_kernels.ipynb #b3428bbe
+def kernel[Function: Callable[..., Any]](loop: Function) -> Function:
     "`loop`, compiled on first use and kept on disk. It lets other threads run, and divides by zero as NumPy does."
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(_Function, njit(cache=True, **options)(loop))
+    return cast(Function, njit(cache=True, **options)(loop))

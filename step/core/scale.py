@@ -7,15 +7,11 @@ __all__ = ['current_scale', 'by_scale']
 
 # %% ../../nbs/00_core/05_scale.ipynb #02da6370
 import os
-from typing import TypeVar
 
 from .devices import choose_device
 from .errors import InputError
 
-# %% ../../nbs/00_core/05_scale.ipynb #9420dfe1
-_Value = TypeVar("_Value")
-
-
+# %% ../../nbs/00_core/05_scale.ipynb #4f11b7a3
 def current_scale() -> str:
     "`test`, `cpu` or `paper`."
     scale = os.environ.get("STEP_SCALE") or ("paper" if choose_device().type == "cuda" else "cpu")
@@ -24,6 +20,6 @@ def current_scale() -> str:
     return scale
 
 
-def by_scale(test: _Value, cpu: _Value, paper: _Value) -> _Value:
+def by_scale[Value](test: Value, cpu: Value, paper: Value) -> Value:
     "The value for the current scale."
     return {"test": test, "cpu": cpu, "paper": paper}[current_scale()]

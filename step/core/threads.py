@@ -12,14 +12,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-# %% ../../nbs/00_core/15_threads.ipynb #c637292f
-_Answer = TypeVar("_Answer")
-
-
+# %% ../../nbs/00_core/15_threads.ipynb #20746156
 class _Role(threading.local):
     pool: ThreadPoolExecutor | None = None
     is_worker = False
@@ -72,7 +69,7 @@ def _workers(threads: int, prepare: Callable[[], None]) -> Iterator[None]:
         _role.pool = None
         pool.shutdown(cancel_futures=True)
 
-# %% ../../nbs/00_core/15_threads.ipynb #8f8a303a
+# %% ../../nbs/00_core/15_threads.ipynb #5b268a69
 def together(*jobs: Callable[[], Any]) -> list[Any]:
     "The answers of the jobs, in order. Without workers, they run one after another."
     if _role.pool is None or len(jobs) < 2:
@@ -85,16 +82,16 @@ def together(*jobs: Callable[[], Any]) -> list[Any]:
     return [own[future] if future in own else future.result() for future in futures]
 
 
-def stream(
-    work: Callable[[Any], _Answer],
+def stream[Answer](
+    work: Callable[[Any], Answer],
     items: Iterable[Any],
     ahead: int,  # the most items that are under way at once, which bounds the memory
-) -> Iterator[_Answer]:
+) -> Iterator[Answer]:
     "`map(work, items)`, on the workers if there are any."
     if _role.pool is None or _role.is_worker:
         yield from map(work, items)
         return
-    waiting: deque[Future[_Answer]] = deque()
+    waiting: deque[Future[Answer]] = deque()
     for item in items:
         waiting.append(_role.pool.submit(work, item))
         if len(waiting) == ahead:

@@ -110,7 +110,7 @@ def _reach(path: Floats, n_frames: Ints) -> Floats:
     mean, square = (np.add.reduceat(values, first) / n_frames[:, None] for values in (local, local**2))
     return np.asarray(np.sqrt(np.maximum(square - mean**2, 0).mean(1)))
 
-# %% ../../nbs/01_data/14_simulation.ipynb #d8e4d546
+# %% ../../nbs/01_data/14_simulation.ipynb #91b820d6
 def _film_anomalous(prior: Prior, camera: Camera, rng: np.random.Generator) -> Simulation:
     dim, span, n = camera.errors.shape[1], camera.span, len(camera.span)
     n_changes = np.minimum(rng.integers(1, 5, n), (span + 1) // 10 - 1).clip(0) * (rng.random(n) >= prior.p_constant)
@@ -126,7 +126,7 @@ def _film_anomalous(prior: Prior, camera: Camera, rng: np.random.Generator) -> S
         margin, longest = substeps // 2, span[group].max() * substeps
         nodes = max(longest + 2 * margin + 1, 0 if key % 2 else min(1000, 8 * longest))
         options: dict[str, Any] = {"min_length": 10 * substeps, "andi_3d": rng.random() < 0.6}
-        path, alphas, processes = anomalous_tracks(n_changes[group], nodes, dim, rng, **options)
+        path, alphas, processes = anomalous_tracks(n_changes[group], int(nodes), dim, rng, **options)
         member = np.searchsorted(group, track[rows])
         size = np.sqrt(np.mean(np.diff(path[:, ::substeps], axis=1) ** 2, axis=1))
         errors[rows] *= np.where(size > 0, size, 1)[member]
@@ -140,7 +140,7 @@ def _film_anomalous(prior: Prior, camera: Camera, rng: np.random.Generator) -> S
     change, no_D = _changes(camera, alpha, process), np.full(len(track), np.nan)
     return Simulation(noisy, positions, camera, no_D, alpha, process, change, MOTIONS["anomalous"])
 
-# %% ../../nbs/01_data/14_simulation.ipynb #115c4fbb
+# %% ../../nbs/01_data/14_simulation.ipynb #651331d7
 def simulate(
     prior: Prior | str,  # a `Prior`, or the name of a shipped one
     n_tracks: int,  # how many
@@ -162,8 +162,8 @@ def simulate(
 
 
 def _checked_lengths(n_tracks: int, n_points: ArrayLike, dim: int) -> Ints:
-    check_size(n_tracks, int(np.min(n_points)), dim)
-    if np.min(n_points) < 2 or np.size(n_points) not in (1, n_tracks):
+    check_size(n_tracks, fewest := int(np.asarray(n_points).min()), dim)
+    if fewest < 2 or np.size(n_points) not in (1, n_tracks):
         raise InputError("n_points must be 2 or more: one value, or one for each track.")
     return np.broadcast_to(n_points, n_tracks).astype(np.int64)
 

@@ -28,7 +28,7 @@ from step.experiment.camera_likelihood import (
 )
 from .spectra import NEXT_SHAPE, NOISE_LIKE
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #758769bc
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #d2b05004
 class Known(NamedTuple):
     "What is known before the fit. Variances are in the mixture's unit, one for each group of axes."
 
@@ -63,10 +63,10 @@ def log_prior(mixture: Mixture, known: Known, at: Parameters) -> tuple[float, Fl
 
 def freedom_cost(at: Parameters) -> float:
     "What these parameters pay for being of a richer kind."
-    traces = sum(0 < value < TRACE for value in (at.variance.max(), at.exposure))
+    traces = sum(0 < value < TRACE for value in (float(at.variance.max()), at.exposure))
     # A lower α all but hides real noise, so there a trace has to be cheap.
     trace = "trace with shapes" if at.shapes.any() else "trace"
-    taken = {"shapes": at.shapes.any(), "unequal errors": len(at.law) > 0, trace: traces}
+    taken = {"shapes": int(at.shapes.any()), "unequal errors": len(at.law) > 0, trace: traces}
     return float(sum(FREEDOM_COSTS[name] * count for name, count in taken.items()))
 
 # %% ../../nbs/05_experiment/06_camera_fit.ipynb #d36d7ae4

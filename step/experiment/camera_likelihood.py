@@ -91,7 +91,7 @@ class Mixture:
         offsets += (np.log(weights) - self.handicap[:, at.shapes])[:, None]
         return Table(*levels, precision, motion, (linear + 2 * at.exposure * square) * D, offsets)
 
-# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #9e34f321
+# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #de6ce062
 def posterior(mixture: Mixture, table: Table) -> tuple[Singles, Floats]:
     "Each piece's posterior `[pieces, levels × motions]`, and its log likelihood."
     rates = (table.precision * -0.5).astype(np.float32).reshape(len(table.precision), -1)
@@ -105,7 +105,7 @@ def posterior(mixture: Mixture, table: Table) -> tuple[Singles, Floats]:
     share -= peak[:, None]
     total = np.exp(share.clip(-40, 0, out=share), out=share) @ np.ones(share.shape[1], np.float32)
     share *= (1 / total)[:, None]
-    return share, peak + np.log(total, dtype=float)
+    return share, np.log(total.astype(float)) + peak
 
 # %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #ecba4575
 def log_likelihood_by_level(

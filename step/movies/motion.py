@@ -163,7 +163,7 @@ def learn_motion(
     used = motion.shares > LOST_STEPS
     return replace(motion, radius=radius, variances=motion.variances[used], shares=motion.shares[used])
 
-# %% ../../nbs/17_movies/09_motion.ipynb #88c6f114
+# %% ../../nbs/17_movies/09_motion.ipynb #bc1b607a
 def _maximise(motion: Motion, points: Points, links: Candidates, densities: Singles, chance: Floats) -> Motion:
     shares, n_spots = motion.shares, len(points.frames)
     for _ in range(4):  # The shares are the slowest to settle, and cheap.
@@ -186,7 +186,7 @@ def _maximise(motion: Motion, points: Points, links: Candidates, densities: Sing
         shares=shares,
         gaps=(gaps + 0.1) / (can_end.sum() + 3),
         births=(counts + (begins.sum() / 5 + 1) / counts.size) / (1.2 * cell * len(frames)),
-        flicker=float(np.sqrt(max(flicker, LEAST_FLICKER**2))),
+        flicker=max(float(flicker), LEAST_FLICKER**2) ** 0.5,
     )
 
 # %% ../../nbs/17_movies/09_motion.ipynb #b6659a2b

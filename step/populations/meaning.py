@@ -20,7 +20,7 @@ from .design import Design
 from .optimiser import Fit
 from .parameters import split
 
-# %% ../../nbs/12_populations/08_meaning.ipynb #321b942c
+# %% ../../nbs/12_populations/08_meaning.ipynb #c6b42575
 SHORTEST_VISIT = 60
 FLAT_ALPHA = 0.1
 UPPER_ERROR = 0.9  # Errors differ, and the yardstick is the one that this share of the steps stays under.
@@ -57,7 +57,7 @@ def are_bound(fit: Fit) -> Flags:
 
 def state_labels(bound: Flags) -> list[str]:
     "A name for each state, slowest first."
-    n_bound, n_mobile = bound.sum(), (~bound).sum()
+    n_bound, n_mobile = int(bound.sum()), int((~bound).sum())
     still = iter(["bound"] if n_bound == 1 else [f"bound {k + 1}" for k in range(n_bound)])
     mobile = iter(MOBILE_LABELS.get(n_mobile) or [f"mobile {k + 1}" for k in range(n_mobile)])
     return [next(still if is_bound else mobile) for is_bound in bound]

@@ -62,7 +62,7 @@ def _updated(curvature: Floats, step: Floats, change: Floats) -> Floats:
 def _implied(point: Evaluation) -> Floats:
     return np.asarray(scatter(point.scores) + point.stiffness)
 
-# %% ../../nbs/12_populations/06_optimiser.ipynb #dddf8b80
+# %% ../../nbs/12_populations/06_optimiser.ipynb #2a544d05
 def maximize(
     model: Model,
     vector: Floats,
@@ -102,5 +102,5 @@ def maximize(
             curvature = _implied(point) if far else curvature
             damping = damping / 5 if damping > 1 else 0.0
         else:
-            gained, damping = 0.0, max(4 * damping, 0.5 * promised / ((step / radius) ** 2).sum())
+            gained, damping = 0.0, max(4 * damping, float(0.5 * promised / ((step / radius) ** 2).sum()))
     return Fit(model, vector, point.log_likelihood, point.value, False)

@@ -73,16 +73,16 @@ def say_empty(ax: Axes, message: str) -> Axes:
     ax.set(xticks=[], yticks=[])
     return ax
 
-# %% ../../nbs/09_report/03_panels.ipynb #6858e427
+# %% ../../nbs/09_report/03_panels.ipynb #c7c67e76
 def legend_above(ax: Axes, handles: Sequence[Artist], names: Sequence[object]) -> None:
     "A legend that never covers the data."
     texts = [literal(name) for name in names]
     # Widths are in letters. A symbol and the gaps around it take about four.
     widths = [len(text) + 4 for text in texts]
     room = 72 * ax.bbox.width / ax.figure.dpi / (0.45 * matplotlib.rcParams["font.size"])
-    legend = ax.legend(
+    ax.legend(
         handles,
-        [""] * len(texts),  # before 3.10, matplotlib drops a name that starts with an underscore
+        texts,
         loc="lower left",
         bbox_to_anchor=(0, 1),
         ncols=max(1, len(texts) if sum(widths) <= room else int(room // max(widths))),
@@ -93,8 +93,6 @@ def legend_above(ax: Axes, handles: Sequence[Artist], names: Sequence[object]) -
         columnspacing=1,
         borderaxespad=0,
     )
-    for entry, text in zip(legend.get_texts(), texts, strict=True):
-        entry.set_text(text)
 
 # %% ../../nbs/09_report/03_panels.ipynb #e4774c76
 class _RoundTicks(LogLocator):

@@ -41,7 +41,7 @@ from .limits import first_bytes
 from .positions import name_columns
 from .raw import EMPTY_CELLS, RawTable, as_text, unique_names
 
-# %% ../../../nbs/03_readers/11_delimited.ipynb #0ec0cb27
+# %% ../../../nbs/03_readers/11_delimited.ipynb #87a99af4
 def read_delimited(path: Path, origin: str, columns: Columns) -> RawTable:
     "The rows of a delimited text table."
     layout = _find_layout(path, origin, columns)
@@ -55,7 +55,7 @@ def read_delimited(path: Path, origin: str, columns: Columns) -> RawTable:
         # Plain integers can have been read as text because of stray spaces, or of their size beside empty cells.
         if is_number(str(table[name].iloc[0])) or str(table[name].iloc[0]).strip() in EMPTY_CELLS:
             text = as_text(table[name])
-            if text.str.fullmatch(r"(?:0|-?[1-9][0-9]*)").all():  # pandas 2.2 anchors it without a group
+            if text.str.fullmatch(r"0|-?[1-9][0-9]*").all():
                 with suppress(pa.ArrowInvalid):
                     table[name] = pd.arrays.ArrowExtensionArray(pa.array(text).cast(pa.int64()))
     notes = layout.notes + _check_last_value(path, origin, layout)
