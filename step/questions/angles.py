@@ -64,7 +64,7 @@ class JumpAngles(Answer):
             for row in self.table.to_dict("records")
         ]
 
-# %% ../../nbs/18_questions/41_angles.ipynb #e8f46252
+# %% ../../nbs/18_questions/41_angles.ipynb #aaf9ef93
 def jump_angles(
     source: Any,  # a result, `Tracks` or a saved folder; a list of those; or `States`
     *,
@@ -93,7 +93,7 @@ def jump_angles(
                 )
     if not found["lag"]:
         raise InputError(
-            f"The tracks have {counted(int(counts.sum()), 'pair')} of successive steps, and angles need {FEWEST_PAIRS}. "
+            f"The tracks have {counted(int(counts.sum()), 'pair')} of successive steps; angles need {FEWEST_PAIRS}. "
             + ("Lower min_step." if len(counts) >= FEWEST_PAIRS else "Pool more movies. A pair takes three points.")
         )
     by_lag, by_length, by_angle = (pd.concat(tables, ignore_index=True) for tables in found.values())
