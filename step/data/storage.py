@@ -99,7 +99,7 @@ def load_dataset(
         raise InputError(f"{file} has a format version that this STEP does not read. Upgrade STEP.")
     return dataset
 
-# %% ../../nbs/01_data/03_storage.ipynb #3db9df51
+# %% ../../nbs/01_data/03_storage.ipynb #bc783e10
 _NUMPY_CORE = {"multiarray": "_reconstruct scalar", "numeric": "_frombuffer"}
 _ADMITTED = {
     "builtins": "slice bytearray",
@@ -119,15 +119,45 @@ _ADMITTED = {
     "pandas.core.indexes.range": "RangeIndex",
     "pandas.core.internals.managers": "BlockManager",
     "pyarrow.lib": "_restore_array py_buffer type_for_alias",
-    "torch._utils": "_rebuild_tensor_v2",
     "torch.utils.data._utils.collate": "default_convert",
 }
 
 
+_STORAGES = {
+    "Bool": torch.bool,
+    "Byte": torch.uint8,
+    "Char": torch.int8,
+    "Short": torch.int16,
+    "Int": torch.int32,
+    "Long": torch.int64,
+    "Half": torch.float16,
+    "BFloat16": torch.bfloat16,
+    "Float": torch.float32,
+    "Double": torch.float64,
+}
+
+
+class _HeaderUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> torch.dtype:
+        return _STORAGES[name.removesuffix("Storage")]
+
+    def persistent_load(self, description: tuple[Any, ...]) -> Any:
+        return description[1]
+
+
+def _values(data: bytes) -> torch.Tensor:
+    stream = io.BytesIO(data)
+    dtype = [_HeaderUnpickler(stream).load() for _ in range(5)][3]
+    values = bytearray(data[stream.tell() + 8 :])
+    return torch.frombuffer(values, dtype=dtype) if values else torch.empty(0, dtype=dtype)
+
+# %% ../../nbs/01_data/03_storage.ipynb #04a40ed3
 class _DataUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) == ("torch.storage", "_load_from_bytes"):
-            return lambda data: torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
+            return _values
+        if (module, name) == ("torch._utils", "_rebuild_tensor_v2"):
+            return lambda values, offset, size, stride, *_: torch.as_strided(values, size, stride, offset)
         if name not in _ADMITTED.get(module, "").split():
             raise InputError(f"it refers to {module}.{name}, which is not data and was not run")
         return super().find_class(module, name)

@@ -106,3 +106,12 @@ def test_loaders_filter_transform_and_split(dataset):
 def test_loaders_refuse_the_impossible(dataset, options, advice):
     with pytest.raises(InputError, match=advice):
         data.get_segmentation_dls(dataset=dataset, **options)
+
+
+@pytest.mark.parametrize("dtype", [torch.bool, torch.int32, torch.int64, torch.float16, torch.float32, torch.float64])
+def test_tensors_that_pandas_wrote_keep_their_type_and_layout(dataset, tmp_path, dtype):
+    whole = (torch.arange(12) % 5).to(dtype).reshape(3, 4)
+    tensors = [whole, whole.T[1:], whole[2, 1], torch.empty(0, dtype=dtype)]
+    dataset[:4].assign(own=pd.Series(tensors, dataset.index[:4], object)).to_pickle(file := tmp_path / "set.pkl")
+    for read, written in zip(data.load_dataset(path=file)["own"], tensors, strict=True):
+        torch.testing.assert_close(read, written, rtol=0, atol=0)

@@ -34,7 +34,7 @@ WITHOUT_NAMES = {
     "commas": lambda t: t.to_csv(index=False, header=False),
     "tabs and a title": lambda t: "x and y by frame\n\n" + t.to_csv(index=False, header=False, sep="\t"),
     "decimal commas": lambda t: t.to_csv(index=False, header=False, sep=";", decimal=","),
-    "final separators": lambda t: t.to_csv(index=False, header=False, lineterminator=",\r\n"),
+    "final separators": lambda t: t.assign(end="").to_csv(index=False, header=False, lineterminator="\r\n"),
     "a first row that ends empty": lambda t: t.assign(speed=t.x.diff()).to_csv(index=False, header=False),
     "numbered columns": lambda t: pd.DataFrame(t.to_numpy()).to_csv(index=False),
     "r's names": lambda t: "A title\n" + t.to_csv(index=False, header=["V1", "V2", "V3", "V4"], sep=" "),

@@ -202,7 +202,7 @@ def _decimal_mark(layout: _Layout, origin: str) -> str:
         )
     return ","
 
-# %% ../../../nbs/03_readers/11_delimited.ipynb #1b3c18d8
+# %% ../../../nbs/03_readers/11_delimited.ipynb #bde3d2f7
 def _parse(path: Path, origin: str, layout: _Layout, text_columns: Sequence[str]) -> pd.DataFrame:
     if layout.separator != _SPACES:
         return _parse_with_arrow(path, origin, layout, text_columns)
@@ -216,7 +216,6 @@ def _parse(path: Path, origin: str, layout: _Layout, text_columns: Sequence[str]
         dtype={layout.names.index(name): str for name in text_columns},
         keep_default_na=False,
         na_values=EMPTY_CELLS[1:],
-        float_precision="round_trip",
         low_memory=False,
     )
     if table.shape[1] != len(layout.names) or table.iloc[:, -1].eq("").any():
