@@ -147,7 +147,7 @@ def _feature_calls(n_tracks, folder):
         "`msd`": result.msd,
         "`plot_tracks`": lambda: drawn(result.plot_tracks),
         "`plot_map`": lambda: drawn(result.plot_map),
-        "`fit_states`, two states": lambda: step.fit_states(result, n_states=2),
+        "`fit_states`, two states": lambda: step.fit_states(result, n_states=2, progress=False),
         **{f"`simulate`, {name}": lambda name=name: simulate(name, n_tracks, 47, seed=0) for name in MODELS},
     }
 
@@ -168,7 +168,7 @@ def training(share):
 
     def run(name, path):
         sizes = {key: RECIPES[name][0][key] for key in ("width", "hidden")}
-        step.training.train(step.data.PRIORS[name], path, steps=steps, bfloat16=True, progress=False, **sizes)
+        step.training.train(step.data.PRIORS[name], path, steps=steps, progress=False, **sizes)
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "timed.safetensors"

@@ -2781,6 +2781,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                     'step.training.loop._OnDevice': ('07_training/loop.html#_ondevice', 'step/training/loop.py'),
                                     'step.training.loop._OnDevice.before_batch': ( '07_training/loop.html#_ondevice.before_batch',
                                                                                    'step/training/loop.py'),
+                                    'step.training.loop._has_bfloat16': ('07_training/loop.html#_has_bfloat16', 'step/training/loop.py'),
                                     'step.training.loop._learner': ('07_training/loop.html#_learner', 'step/training/loop.py'),
                                     'step.training.loop._starting_network': ( '07_training/loop.html#_starting_network',
                                                                               'step/training/loop.py'),

@@ -35,7 +35,7 @@ from .batches import SimulatedBatches
 from .loss import PosteriorLoss, WithSpans
 from .optimizer import Soap
 
-# %% ../../nbs/07_training/13_loop.ipynb #9d65cb4d
+# %% ../../nbs/07_training/13_loop.ipynb #cb357f70
 FRESH_LR, FINE_TUNING_LR = 3e-3, 7e-4
 
 
@@ -49,7 +49,7 @@ def train(
     points: int = 8192,  # per batch
     width: int = 48,  # of a fresh network's layers at full resolution
     hidden: int = 80,  # of a fresh network's LSTM
-    bfloat16: bool | None = None,  # by default only on CUDA; it also helps on CPUs with AVX-512 BF16
+    bfloat16: bool | None = None,  # by default on CUDA, and on CPUs that have instructions for it
     workers: int = 0,  # processes that simulate ahead, which keeps a GPU busy
     seed: int = 0,  # of the batches, and of a fresh network's weights
     device: str | torch.device | None = None,  # "cpu", "cuda:1", ...; by default CUDA if there is one
@@ -79,7 +79,7 @@ def train(
     batches: Any = SimulatedBatches(prior, steps * processes, points, seed)
     remaining = range(course.done * processes + rank, len(batches), processes)
     loader = DataLoader(batches, batch_size=None, sampler=remaining, num_workers=workers, generator=torch.Generator())
-    _learner(course, loader, chosen, chosen.type == "cuda" if bfloat16 is None else bfloat16).fit(1, lr)
+    _learner(course, loader, chosen, _has_bfloat16(chosen) if bfloat16 is None else bfloat16).fit(1, lr)
 
     if not rank:
         network.card |= {"loss": round(course.recent_loss, 4), "cpu_seconds": round(course.seconds)}
@@ -140,7 +140,7 @@ class _Course(Callback):  # type: ignore[misc]
     def after_fit(self) -> None:
         self.bar.close()
 
-# %% ../../nbs/07_training/13_loop.ipynb #c6e33e9b
+# %% ../../nbs/07_training/13_loop.ipynb #960d8b2e
 def _starting_network(prior: Prior, start: str | Path | None, width: int, hidden: int, seed: int) -> CompactNet:
     if start is None:
         with torch.random.fork_rng(devices=[]):
@@ -150,6 +150,11 @@ def _starting_network(prior: Prior, start: str | Path | None, width: int, hidden
     if network.architecture.task != prior.task:
         raise InputError(f"{start} is a {network.architecture.task!r} model, but the prior is for {prior.task!r}.")
     return network
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    "A CPU that has to emulate it trains about ten times slower."
+    return device.type == "cuda" or any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 
 
 def _learner(course: _Course, loader: Any, device: torch.device, bfloat16: bool) -> Learner:

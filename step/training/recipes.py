@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..data.priors import PRIORS
 from .loop import train
 
-# %% ../../nbs/07_training/14_recipes.ipynb #f00e7a35
+# %% ../../nbs/07_training/14_recipes.ipynb #a5d4d2b5
 # Each round starts from the weights of the one before.
 RECIPES: dict[str, list[dict[str, Any]]] = {
     "brownian": [
@@ -43,7 +43,7 @@ def retrain(
     "Train the shipped model `name` from nothing, into `folder`. `changes` go to `train`. Finished rounds are kept."
     if name not in RECIPES:
         raise InputError(f"There is no recipe {name!r}. Choose from {list(RECIPES)}.")
-    *earlier, last = ({"prior": PRIORS[name], "bfloat16": True, **settings, **changes} for settings in RECIPES[name])
+    *earlier, last = ({"prior": PRIORS[name], **settings, **changes} for settings in RECIPES[name])
     start = None
     for number, settings in enumerate(earlier, start=1):
         path = Path(folder) / f"{name}_round_{number}.safetensors"
