@@ -41,7 +41,7 @@ class WithSpans(nn.Module):
         rows = torch.cat([rows[:, : evidence.start].detach(), rows[:, evidence]], 1)
         return steps, self.network.spans(*span_means(rows.repeat(2, 1), span, int(segment[-1]) + 1)), span
 
-# %% ../../nbs/07_training/11_loss.ipynb #62d40d2b
+# %% ../../nbs/07_training/11_loss.ipynb #fdc0537d
 def pinball(quantiles: Tensor, truth: Tensor) -> Tensor:
     "The pinball loss of each row, summed over `QUANTILES`."
     miss = truth[:, None] - quantiles
@@ -61,7 +61,7 @@ class TermWeights(NamedTuple):
 TERM_WEIGHTS = {
     "brownian": TermWeights(log_d=1, change=12, flags=1.5),
     "general": TermWeights(log_d=0.8, alpha=2, motion=0.6, change=6, flags=1.5),
-    "anomalous": TermWeights(alpha=4, motion=0.5, change=4),
+    "anomalous": TermWeights(alpha=2, motion=0.4, change=4),
 }
 SPAN_WEIGHT = 0.15
 
