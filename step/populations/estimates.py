@@ -95,7 +95,7 @@ def diffusion(model: Model, size: Floats) -> Floats:
     "D in the user's units."
     return np.asarray((np.exp(size) - model.resolution).clip(min=0) * model.design.unit**2 / model.design.dt)
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #ceb8101c
+# %% ../../nbs/12_populations/09_estimates.ipynb #e663dbdf
 SETTLED, ATTEMPTS = 0.2, 4  # the gain in log posterior that may be left
 FULL_TRUST = 0.9
 NORMAL_WITHIN, NORMAL_COST = 3, 6  # standard errors; the log posterior that holding one α may cost
@@ -113,11 +113,10 @@ def _may_be_noise(fit: Fit, slowest: int) -> bool:
 
 def _settle(fit: Fit, focal_depth: float | None) -> tuple[Fit, Local]:
     fit, (slowest, *_) = slowest_first(maximize(fit.model, fit.vector)), fit.model.indices("alpha")
-    trust = fit.model.indices("noise")[-1]
+    held = [slowest] if _may_be_noise(fit, slowest) else []
     # The trust cannot exceed 1, so chance alone would lower it, and a slow D with it.
-    held = [slowest] * _may_be_noise(fit, slowest) + [trust] * bool(
-        trust in fit.model.free and fit.vector[trust] > FULL_TRUST
-    )
+    if (trust := fit.model.indices("noise")[-1]) in fit.model.free and fit.vector[trust] > FULL_TRUST:
+        held.append(trust)
     if held:
         start = fit.vector.copy()
         start[held] = 1
