@@ -20,7 +20,7 @@ from .design import Design
 from .optimiser import Fit
 from .parameters import split
 
-# %% ../../nbs/12_populations/08_meaning.ipynb #c6b42575
+# %% ../../nbs/12_populations/08_meaning.ipynb #3255dcb8
 SHORTEST_VISIT = 60
 FLAT_ALPHA = 0.1
 UPPER_ERROR = 0.9  # Errors differ, and the yardstick is the one that this share of the steps stays under.
@@ -30,7 +30,9 @@ MOBILE_LABELS = {1: ["free"], 2: ["slow", "fast"], 3: ["slow", "medium", "fast"]
 def upper_error(design: Design, noise: Floats, resolution: float) -> float:
     "The error to judge immobility by, in the design's unit. Without any noise, the limit of resolution stands in."
     variances = error_variances(design.contexts, np.maximum(noise, [*design.noise, 0]))
-    return float(np.sqrt(max(np.quantile(variances.min(axis=1)[design.context], UPPER_ERROR), 4 * resolution)))
+    # The middle axis: z may be far less precise than x and y, or seem far more so where it snaps to a stack's planes.
+    lateral = np.sort(variances[:, design.group])[:, (len(design.group) - 1) // 2]
+    return float(np.sqrt(max(np.quantile(lateral[design.context], UPPER_ERROR), 4 * resolution)))
 
 
 def track_duration(design: Design) -> float:

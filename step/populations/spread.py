@@ -68,7 +68,7 @@ class Nodes:
     weight: Floats
     edges: Ints
 
-# %% ../../nbs/12_populations/11_spread.ipynb #fddfa5f6
+# %% ../../nbs/12_populations/11_spread.ipynb #5f1d988a
 @dataclass(frozen=True)
 class Spread:
     "The last state is the catch-all. A size is log(D + `resolution`), in the units of the design."
@@ -85,6 +85,7 @@ class Spread:
     assumed: Assumptions
     log_likelihood: float = -np.inf
     wrong_links: float = 0  # their share of the steps
+    shares: Floats | float = 0  # each state's share of the time
     persistence: float = 0  # the chance that a track has the same D and α each time that it visits a state
 
     @property
@@ -235,7 +236,7 @@ def _moved_states(spread: Spread, drawn: Floats, widen: bool) -> tuple[Floats, F
         )
     return means, covariances
 
-# %% ../../nbs/12_populations/11_spread.ipynb #73004ba2
+# %% ../../nbs/12_populations/11_spread.ipynb #780eb1ce
 def improve(spread: Spread, design: Design, rounds: int, widen: bool = True) -> Spread:
     "Up to `rounds` of expectation–maximisation. The log likelihood is that before the last one."
     previous = spread
@@ -258,6 +259,7 @@ def improve(spread: Spread, design: Design, rounds: int, widen: bool = True) -> 
             wrong=(stray[-1] + 0.5) / (stray.sum() + 1),
             log_likelihood=total,
             wrong_links=stray[-1] / len(design),
+            shares=exposed.sum(axis=1)[:-1] / max(exposed.sum(), 1),
         )
         if abs(total - previous.log_likelihood) < 1:
             break

@@ -180,3 +180,31 @@ def test_a_rare_bound_state_is_not_lost_along_the_ridge_of_error_and_alpha():
 def test_a_few_free_molecules_among_bound_ones_are_not_wrong_links(bound):
     table = fit(simulate_population([0.01, 3], [bound, 1 - bound], n_points=10_000, seed=0)).table
     assert table["label"].tolist() == ["bound", "free"] and table["D"][1] == pytest.approx(3, rel=0.2)
+
+
+def test_a_bound_state_is_no_slice_of_a_broad_one(reference):
+    result = step.analyze(reference / "tracks" / "spoton_mat" / "sox2_anders.mat", progress=False)
+    states = step.fit_states(result, focal_depth=0.7, progress=False)
+    assert states.table["label"][0] == "bound" and states.table["D"][0] < 0.08
+    assert (states.result.points["motion"][result.points["motion"] == "immobile"] == "free").mean() < 0.05
+
+
+def test_the_slow_tail_of_a_broad_state_is_not_bound():
+    errors = []
+    for seed in range(10, 14):
+        rng = np.random.default_rng(seed)
+        bound = rng.random(800) < 0.3
+        deviation = np.sqrt(2 * 0.01 * np.where(bound, 0.01, rng.lognormal(0.3, 1.3, 800)))
+        tracks = rng.normal(0, deviation[:, None, None], (800, 8, 2)).cumsum(axis=1) + rng.normal(0, 0.03, (800, 8, 2))
+        table = fit(tracks).table
+        assert len(table) <= 3 and table["label"][0] == "bound"
+        errors.append(table["fraction"][0] - bound.mean())
+    assert np.abs(errors).mean() < 0.06
+
+
+def test_one_very_precise_axis_leaves_bound_molecules_bound():
+    table = simulate_population([0.01, 2], [0.5, 0.5], n_points=8000, dim=3, localization_error=0, seed=0)
+    table[["x", "y", "z"]] += np.random.default_rng(0).normal(0, [0.03, 0.03, 0.002], (len(table), 3))
+    states = fit(table)
+    assert states.table["label"].tolist() == ["bound", "free"]
+    assert (states.result.points["motion"][table["state"] == 0] == "free").mean() < 0.1
