@@ -1488,6 +1488,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                  'step/populations/renewal.py'),
                                           'step.populations.renewal._join': ( '12_populations/renewal.html#_join',
                                                                               'step/populations/renewal.py'),
+                                          'step.populations.renewal._row': ( '12_populations/renewal.html#_row',
+                                                                             'step/populations/renewal.py'),
                                           'step.populations.renewal.sweep_stretches': ( '12_populations/renewal.html#sweep_stretches',
                                                                                         'step/populations/renewal.py')},
             'step.populations.replicates': { 'step.populations.replicates.Mean': ( '12_populations/replicates.html#mean',

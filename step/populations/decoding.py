@@ -62,7 +62,7 @@ def quantiles(posterior: Singles, values: Floats, cells: Floats) -> Floats:
             out[which, row] = max(place, out[which - 1, row]) if which else place
     return out
 
-# %% ../../nbs/12_populations/13_decoding.ipynb #75d521ff
+# %% ../../nbs/12_populations/13_decoding.ipynb #1c825373
 @dataclass(frozen=True)
 class Decoded:
     "Some whole tracks."
@@ -89,8 +89,7 @@ def _pool_visits(
         if not len(used):
             continue
         age = np.minimum(ages(starts | ~np.roll(sure, 1)), design.memory[rows])[used]
-        by_age = table[..., own].swapaxes(1, 2).reshape(len(table) * AGES, table.shape[1], -1)
-        densities = log_densities(by_age, design, rows.start + used, design.context[rows][used] * AGES + age)
+        densities = log_densities(table[..., own], design, rows.start + used, design.context[rows][used] * AGES + age)
         by_visit, by_track = (np.flatnonzero(np.diff(label[used], prepend=0)) for label in (segment, track))
         apart, prior = np.add.reduceat(densities, by_visit, dtype=float), np.log(spread.nodes.weight[own])
         groups = np.searchsorted(by_visit, by_track)

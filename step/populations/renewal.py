@@ -43,18 +43,23 @@ class Tally(NamedTuple):
     ended: Singles  # [AGES, nodes]
     follow: Floats  # [states, states]
 
-# %% ../../nbs/12_populations/10_renewal.ipynb #0ddc75ed
+# %% ../../nbs/12_populations/10_renewal.ipynb #2c55d03b
+@njit(cache=True, inline="always")
+def _row(ages: Ints, t: int, age: int) -> np.uint64:
+    return np.uint64(min(ages[t] + age, ages[t + 1] - 1))
+
+
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _forward(
-    chain: Renewal, densities: Singles, memory: Ints, context: Ints, opening: Floats, forward: Singles, left: Floats
+    chain: Renewal, densities: Singles, ages: Ints, context: Ints, opening: Floats, forward: Singles, left: Floats
 ) -> float:
     "Fills `forward[steps, AGES, nodes]`, each step unscaled, and `left[steps, states + 1]`: what ends, then the scale."
     edges, weight, _, hazard, _, follow = chain
     n_states, n_nodes, total, scale = len(opening), len(weight), 0.0, np.float32(0)
     leaving = np.zeros(n_nodes, np.float32)
-    for t in range(len(densities)):
+    for t in range(len(context)):
         c, before, whole = np.uint64(context[t]), np.uint64(max(t - 1, 0)), np.float32(0)
-        for age in range(AGES if t else 0):
+        for age in range(min(t, AGES)):
             for n in range(n_nodes):
                 leaving[n] = (leaving[n] if age else np.float32(0)) + forward[before, age, n] * hazard[c, age, n]
         for k in range(n_states):
@@ -67,14 +72,14 @@ def _forward(
             for j in range(n_states):
                 entering += left[t, j] * follow[j, k]
             for n in range(np.uint64(edges[k]), np.uint64(edges[k + 1])):
-                forward[t, 0, n] = max(np.float32(entering) * weight[n], _TINY) * densities[t, 0, n]
+                forward[t, 0, n] = max(np.float32(entering) * weight[n], _TINY) * densities[np.uint64(ages[t]), n]
                 whole += forward[t, 0, n]
-        for age in range(1, AGES):
-            seen, young, held = np.uint64(min(age, memory[t])), np.uint64(age - 1), np.float32(age == MEMORY)
+        for age in range(1, min(t + 1, AGES)):
+            seen, young, held = _row(ages, t, age), np.uint64(age - 1), np.float32(age == MEMORY)
             for n in range(n_nodes):
                 staying = forward[before, young, n] * (_ONE - hazard[c, young, n])
                 staying += held * forward[before, MEMORY, n] * (_ONE - hazard[c, MEMORY, n])
-                chance = max(scale * staying, _TINY) * densities[t, seen, n] if t else np.float32(0)
+                chance = max(scale * staying, _TINY) * densities[seen, n]
                 leaving[n] = chance
                 whole += chance
             for n in range(n_nodes):
@@ -83,12 +88,12 @@ def _forward(
         total += np.log(np.float64(whole))
     return total
 
-# %% ../../nbs/12_populations/10_renewal.ipynb #0acbaba4
+# %% ../../nbs/12_populations/10_renewal.ipynb #843afef0
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _join(forward: Singles, backward: Singles, posterior: Singles, drawn: Floats) -> np.float32:
     "Fill one step's `posterior`, add the stretches that open there to `drawn`, and give the factor that normalises."
     whole = np.float32(0)
-    for age in range(AGES):
+    for age in range(len(forward)):
         for n in range(len(posterior)):
             chance = forward[age, n] * backward[age, n]
             posterior[n] = (posterior[n] if age else np.float32(0)) + chance
@@ -99,26 +104,26 @@ def _join(forward: Singles, backward: Singles, posterior: Singles, drawn: Floats
         drawn[n] += forward[0, n] * backward[0, n] * norm
     return norm
 
-# %% ../../nbs/12_populations/10_renewal.ipynb #d09c6720
+# %% ../../nbs/12_populations/10_renewal.ipynb #280457ad
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _backward(
     chain: Renewal, steps: tuple[Singles, Ints, Ints], forward: Singles, left: Floats, tally: Tally, found: Found
 ) -> None:
-    "Adds to the tally, and fills what is `found`. `steps` are the densities, the memory and the context."
-    (densities, memory, context), (posterior, renewed) = steps, found
+    "Adds to the tally, and fills what is `found`. `steps` are the densities, their ages and the context."
+    (densities, ages, context), (posterior, renewed) = steps, found
     (edges, weight, _, hazard, lag, follow), (drawn, _, exposed, ended, followed) = chain, tally
     n_states, n_nodes = len(follow), len(weight)
     backward, ahead = np.ones((AGES, n_nodes), np.float32), np.empty((AGES, n_nodes), np.float32)
     fresh, anew = np.empty(n_states), np.empty(n_nodes, np.float32)
-    for t in range(len(densities) - 1, -1, -1):
-        now, before, c = np.uint64(t), np.uint64(max(t - 1, 0)), np.uint64(context[t])
-        norm, scale = _join(forward[t], backward, posterior[t], drawn), np.float32(left[t, n_states])
+    for t in range(len(context) - 1, -1, -1):
+        before, c = np.uint64(max(t - 1, 0)), np.uint64(context[t])
+        norm, scale = _join(forward[t, : t + 1], backward, posterior[t], drawn), np.float32(left[t, n_states])
         if t == 0:
             break
-        for age in range(AGES):
-            seen = np.uint64(min(age, memory[t]))
+        for age in range(min(t + 1, AGES)):
+            seen = _row(ages, t, age)
             for n in range(n_nodes):
-                ahead[age, n] = max(backward[age, n] * norm * densities[now, seen, n], _TINY * _TINY)
+                ahead[age, n] = max(backward[age, n] * norm * densities[seen, n], _TINY * _TINY)
         for k in range(n_states):
             chance = np.float32(0)
             for n in range(np.uint64(edges[k]), np.uint64(edges[k + 1])):
@@ -133,7 +138,7 @@ def _backward(
             renewed[t, 1] += left[t, j] * follow[j, j] * fresh[j]
             for n in range(np.uint64(edges[j]), np.uint64(edges[j + 1])):
                 anew[n] = afresh
-        for age in range(AGES):
+        for age in range(min(t, AGES)):
             older, time = np.uint64(min(age + 1, MEMORY)), lag[c] * scale
             for n in range(n_nodes):
                 backward[age, n] = ahead[older, n] + hazard[c, age, n] * (anew[n] - ahead[older, n])
@@ -141,24 +146,24 @@ def _backward(
                 ended[age, n] += scale * forward[before, age, n] * hazard[c, age, n] * anew[n]
                 exposed[age, n] += time * forward[before, age, n] * backward[age, n]
 
-# %% ../../nbs/12_populations/10_renewal.ipynb #cc2c7aed
+# %% ../../nbs/12_populations/10_renewal.ipynb #5fd77cdb
 @njit(cache=True, nogil=True)
 def sweep_stretches(
     chain: Renewal,
     offsets: Ints,
-    densities: Singles,  # [steps, AGES, nodes]
-    memory: Ints,
+    densities: Singles,  # [rows, nodes]
+    ages: Ints,  # [steps + 1], where each step's rows start
     context: Ints,
     tally: Tally,  # added to
 ) -> tuple[float, Singles, Floats]:
     "The log likelihood; each step's posterior over nodes; its chance to open a stretch, and one in the same state."
     longest, total = longest_track(offsets), 0.0
     forward, left = np.zeros((longest, AGES, len(chain.weight)), np.float32), np.empty((longest, len(chain.follow) + 1))
-    posterior, renewed = np.empty((len(densities), len(chain.weight)), np.float32), np.zeros((len(densities), 2))
+    posterior, renewed = np.empty((len(context), len(chain.weight)), np.float32), np.zeros((len(context), 2))
     for track in range(len(offsets) - 1):
         rows = slice(offsets[track], offsets[track + 1])
         size = min(int(math.log2(offsets[track + 1] - offsets[track])), len(chain.start) - 1)
-        own = densities[rows], memory[rows], context[rows]
+        own = densities, ages[offsets[track] :], context[rows]
         total += _forward(chain, *own, chain.start[size], forward, left)
         _backward(chain, own, forward, left, tally, (posterior[rows], renewed[rows]))
         for k in range(len(chain.follow)):

@@ -110,27 +110,28 @@ class Spread:
             np.vstack([*values, self.mean[-1]]), np.repeat(cells, counts, axis=0), weight, np.r_[0, counts.cumsum()]
         )
 
-# %% ../../nbs/12_populations/11_spread.ipynb #e10d0758
+# %% ../../nbs/12_populations/11_spread.ipynb #a173ef58
 def density_table(spread: Spread, design: Design) -> Singles:
-    "The coefficients of the densities, `[contexts, rows, AGES, nodes]`."
+    "The coefficients of the densities, `[contexts × AGES, rows, nodes]`."
     size, alpha = spread.nodes.values[:, 0], unstretched(spread.nodes.values[:, 1])
     covariances = step_covariances(
         np.exp(size) - spread.resolution, alpha, design.contexts, spread.noise, spread.shutter
     )
     table = coefficients(steady_predictors(covariances), design.contexts)
-    out = table[..., :-1].reshape(*table.shape[:2], AGES, -1).astype(np.float32)
-    out[..., -1] = table[..., -1:]
-    return out
+    out = table[..., :-1].reshape(*table.shape[:2], AGES, -1).swapaxes(1, 2).astype(np.float32, order="C")
+    out[..., -1] = table[:, None, :, -1]
+    return out.reshape(-1, *out.shape[2:])
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _lower_to_zero(logs: Singles, best: Singles) -> float:
-    "Subtract each row's `best` in place, and give their sum."
+def _lower_to_zero(logs: Singles, ages: Ints, best: Singles) -> float:
+    "Subtract each step's `best` from its rows in place, and give their sum."
     total = 0.0
     for t, top in enumerate(best):
         total += top
-        for column in range(logs.shape[1]):
-            logs[t, column] = max(logs[t, column] - top, np.float32(LOWEST_LOG))
+        for row in range(np.uint64(ages[t]), np.uint64(ages[t + 1])):
+            for column in range(logs.shape[1]):
+                logs[row, column] = max(logs[row, column] - top, np.float32(LOWEST_LOG))
     return total
 
 
@@ -142,7 +143,6 @@ def new_tally(spread: Spread) -> Tally:
 def sweeper(spread: Spread, design: Design) -> Callable[[Block, Tally], tuple[float, Singles, Floats]]:
     "A function that gives what `sweep_stretches` does for a block of tracks."
     table = density_table(spread, design)
-    table = table.reshape(*table.shape[:2], -1)
     nodes, lag = spread.nodes, design.contexts.lag
     hazard = (1 - (1 - spread.hazard.T) ** lag[:, None, None]).clip(max=0.999).repeat(np.diff(nodes.edges), axis=2)
     weight, exposure = nodes.weight.astype(np.float32), lag.clip(max=10).astype(np.float32)
@@ -150,11 +150,12 @@ def sweeper(spread: Spread, design: Design) -> Callable[[Block, Tally], tuple[fl
 
     def sweep_block(block: Block, tally: Tally) -> tuple[float, Singles, Floats]:
         offsets, rows = block
-        densities = log_densities(table, design, rows, design.context[rows])
-        log_scale = _lower_to_zero(densities, densities.max(axis=1))
-        shaped = np.exp(densities, out=densities).reshape(len(densities), AGES, -1)
-        steps = shaped, design.memory[rows], design.context[rows]
-        total, posterior, renewed = sweep_stretches(chain, offsets, *steps, tally)
+        context, n_ages = design.context[rows], design.memory[rows] + 1
+        ages, step = np.append(0, n_ages.cumsum()), np.arange(len(context)).repeat(n_ages)
+        age = np.arange(len(step)) - ages[step]
+        logs = log_densities(table, design, rows.start + step, AGES * context[step] + age)
+        log_scale = _lower_to_zero(logs, ages, np.maximum.reduceat(logs.ravel(), ages[:-1] * logs.shape[1]))
+        total, posterior, renewed = sweep_stretches(chain, offsets, np.exp(logs, out=logs), ages, context, tally)
         return total + log_scale, posterior, renewed
 
     return sweep_block
