@@ -49,13 +49,13 @@ from ..results.result import Result
 from ..results.summary import plain, rows_as_html, rows_as_text, versions
 from ..tracks import Tracks
 
-# %% ../../nbs/12_populations/19_states.ipynb #902b9cbf
+# %% ../../nbs/12_populations/19_states.ipynb #ea126502
 THICKEST_SLAB = 100  # µm; a larger number is in nm
 FEWEST_STEPS = 10  # for each state
 SEARCH_STEPS = 60_000  # All that does not need every step uses a sample of this size.
 # The number of states is chosen on a smaller one, in pieces, so that it reaches many molecules.
 CHOICE_STEPS, CHOICE_PIECE = 12_000, 50
-_FEWEST_FOR_THREADS = 2500  # steps; with fewer, threads mostly wait for Python's lock
+_FEWEST_FOR_THREADS = 1400  # steps; with fewer, threads mostly wait for Python's lock
 _LONGEST_TRACK = 5000  # Longer ones are refined in pieces, which bounds the memory.
 
 
