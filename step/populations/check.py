@@ -17,7 +17,7 @@ from .lengths import chances_ahead, moves, weight_ends
 from .likelihood import Model
 from .parameters import flaw_factors, split, state_predictors
 
-# %% ../../nbs/12_populations/17_check.ipynb #10d6ec48
+# %% ../../nbs/12_populations/17_check.ipynb #365f7be3
 @njit(cache=True)
 def _draw_moves(K: int, offsets: Ints, kind: Ints, weights: Floats, uniform: Floats) -> Ints:
     "The column of the weights that each step takes, given its track's length."
@@ -30,7 +30,9 @@ def _draw_moves(K: int, offsets: Ints, kind: Ints, weights: Floats, uniform: Flo
             for column in range(weights.shape[1]):
                 j, k = weight_ends(K, column)
                 ladder[column + 1] = ladder[column] + (j == state) * weights[kind[t], column] * ahead[t - start + 1, k]
-            drawn[t] = np.searchsorted(ladder[1:-1], uniform[t] * ladder[-1])
+            drawn[t] = 0
+            while ladder[drawn[t] + 1] < uniform[t] * ladder[-1]:
+                drawn[t] += 1
             state = weight_ends(K, drawn[t])[1]
     return drawn
 

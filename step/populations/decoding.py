@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CHANGE_PRICE', 'best_path', 'quantiles', 'Decoded', 'decode', 'with_persistence']
 
-# %% ../../nbs/12_populations/13_decoding.ipynb #c194d4b2
+# %% ../../nbs/12_populations/13_decoding.ipynb #c28c9693
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -14,13 +14,14 @@ from numba import njit
 from scipy.special import expit, logit, logsumexp, softmax
 
 from ..core.arrays import Flags, Floats, Ints, Singles, ages
+from ..core.kernels import kernel
 from ..models.segments import find_changes
 from .densities import log_densities
 from .design import Design
 from .renewal import AGES
 from .spread import Spread, density_table, new_tally, sweeper
 
-# %% ../../nbs/12_populations/13_decoding.ipynb #28d9ad8f
+# %% ../../nbs/12_populations/13_decoding.ipynb #31778b14
 CHANGE_PRICE = 1.05  # So a visit needs three steps to pay for its two changes.
 
 
@@ -39,12 +40,19 @@ def best_path(chances: Floats, first: Flags, price: float) -> Ints:
     return path
 
 
-@njit(cache=True)
 def quantiles(posterior: Singles, values: Floats, cells: Floats) -> Floats:
     "The 5%, 50% and 95% points of each row, with a node's mass spread evenly over its cell."
-    order, out = np.argsort(values), np.empty((3, len(posterior)))
-    for row in range(len(posterior)):
-        total, below, node = posterior[row].sum(), 0.0, 0
+    out = np.empty((3, len(posterior)))
+    _fill_quantiles(out, posterior, posterior.sum(axis=1), values, cells, np.argsort(values))
+    return out
+
+
+@kernel
+def _fill_quantiles(
+    out: Floats, posterior: Singles, totals: Singles, values: Floats, cells: Floats, order: Ints
+) -> None:
+    for row, total in enumerate(totals):
+        below, node = 0.0, 0
         for which, level in enumerate((0.05, 0.5, 0.95)):
             while node < len(order) - 1 and below + posterior[row, order[node]] < level * total:
                 below += posterior[row, order[node]]
@@ -60,7 +68,6 @@ def quantiles(posterior: Singles, values: Floats, cells: Floats) -> Floats:
                 mass += posterior[row, order[same]]
             place = values[order[node]] + ((level * total - before) / mass - 0.5) * cells[order[node]]
             out[which, row] = max(place, out[which - 1, row]) if which else place
-    return out
 
 # %% ../../nbs/12_populations/13_decoding.ipynb #1c825373
 @dataclass(frozen=True)

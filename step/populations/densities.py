@@ -6,7 +6,7 @@
 __all__ = ['ROWS', 'error_variances', 'step_covariances', 'within_radius', 'log_uniform', 'steady_predictors', 'coefficients',
            'prediction_error', 'recent_steps', 'exponents', 'log_densities']
 
-# %% ../../nbs/12_populations/02_densities.ipynb #8280bf20
+# %% ../../nbs/12_populations/02_densities.ipynb #9035a11b
 import math
 from typing import Any
 
@@ -15,45 +15,46 @@ from numba import njit
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Ints
+from ..core.kernels import kernel
 from ..experiment.covariance import blurred_power
 from .design import MEMORY, Contexts, Design
 
-# %% ../../nbs/12_populations/02_densities.ipynb #b95a556d
-@njit(cache=True)
+# %% ../../nbs/12_populations/02_densities.ipynb #b1becf24
 def error_variances(contexts: Contexts, noise: Floats) -> Floats:
-    "`[contexts, groups]`. `noise` has the fitted variance of each group, then the trust in molecules' own errors."
-    out = np.empty(contexts.noise.shape)
-    for c, g in np.ndindex(out.shape):
-        variance = contexts.noise[c, g] - (1 - noise[-1]) * contexts.own_noise[c, g]
-        out[c, g] = variance * (noise[g] if contexts.noise_fitted[c] else 1.0)
+    "`[..., contexts, groups]`. `noise` has the fitted variance of each group, then the trust in molecules' own errors."
+    variance = contexts.noise - (1 - noise[..., None, -1:]) * contexts.own_noise
+    return np.asarray(variance * np.where(contexts.noise_fitted[:, None], noise[..., None, :-1], 1))
+
+
+def step_covariances(D: Floats, alpha: Floats, contexts: Contexts, noise: Floats, shutter: Floats | float) -> Floats:
+    """Per axis, `[contexts, motions, groups, MEMORY + 2]`: the covariance of steps by their distance, then the error's.
+
+    With a row of each argument for each of several models, their contexts follow one another.
+    """
+    errors = error_variances(contexts, noise).reshape(-1, len(contexts.axes))
+    exposure = contexts.frame * np.where(np.isnan(contexts.shutter), np.reshape(shutter, (-1, 1)), contexts.shutter)
+    D, alpha = (np.array(values, float, order="C", ndmin=2) for values in (D, alpha))
+    out = np.empty((len(errors), D.shape[1], errors.shape[1], MEMORY + 2))
+    _fill_covariances(out, D, alpha, contexts.lag, exposure, errors, np.empty((D.shape[1], MEMORY + 2)))
     return out
 
 
-@njit(cache=True)
-def step_covariances(D: Floats, alpha: Floats, contexts: Contexts, noise: Floats, shutter: float) -> Floats:
-    "Per axis, `[contexts, motions, groups, MEMORY + 2]`: the covariance of steps by their distance, then the error's."
-    errors = error_variances(contexts, noise)
-    out = np.zeros((len(contexts.lag), len(D), errors.shape[1], MEMORY + 2))
-    shape, seen = np.empty((len(D), MEMORY + 2)), (-1.0, -1.0)
-    for c in range(len(contexts.lag)):
-        lag, exposure = (
-            contexts.lag[c],
-            contexts.frame[c] * (shutter if np.isnan(contexts.shutter[c]) else contexts.shutter[c]),
-        )
-        if abs(lag - seen[0]) + abs(exposure - seen[1]) > 1e-9:
-            seen = (lag, exposure)
-            for k in range(len(D)):
-                for far in range(MEMORY + 2):
-                    shape[k, far] = blurred_power(far * lag, exposure, alpha[k])
-        for k in range(len(D)):
+@kernel
+def _fill_covariances(
+    out: Floats, D: Floats, alpha: Floats, lag: Floats, exposure: Floats, errors: Floats, shape: Floats
+) -> None:
+    for row in range(len(out)):
+        model, c = row // len(lag), row % len(lag)
+        is_new = c == 0 or abs(lag[c] - lag[c - 1]) + abs(exposure[model, c] - exposure[model, c - 1]) > 1e-9
+        for k in range(D.shape[1]):
+            for far in range(MEMORY + 2 if is_new else 0):
+                shape[k, far] = blurred_power(far * lag[c], exposure[model, c], alpha[model, k])
             for g in range(errors.shape[1]):
                 for far in range(MEMORY + 1):
-                    out[c, k, g, far] = D[k] * (shape[k, far + 1] + shape[k, abs(far - 1)] - 2 * shape[k, far])
-                error = errors[c, g]
-                out[c, k, g, 0] += 2 * error
-                out[c, k, g, 1] -= error
-                out[c, k, g, -1] = error
-    return out
+                    out[row, k, g, far] = D[model, k] * (shape[k, far + 1] + shape[k, abs(far - 1)] - 2 * shape[k, far])
+                out[row, k, g, 0] += 2 * errors[row, g]
+                out[row, k, g, 1] -= errors[row, g]
+                out[row, k, g, -1] = errors[row, g]
 
 
 @njit(cache=True)
@@ -72,58 +73,65 @@ def log_uniform(radius: float, dim: int) -> float:
     "The log density of a wrong link, which lands anywhere within the linking radius."
     return math.lgamma(dim / 2 + 1) - dim * math.log(math.sqrt(math.pi) * radius)
 
-# %% ../../nbs/12_populations/02_densities.ipynb #0a45cec8
-@njit(cache=True)
+# %% ../../nbs/12_populations/02_densities.ipynb #6d8ba3eb
 def steady_predictors(covariances: Floats) -> Floats:
     "Predictors `[contexts, (MEMORY + 1) × motions, groups, :]` after 0, 1, … steps of the same motion."
-    n_contexts, n, n_groups, _ = covariances.shape
-    out = np.zeros((n_contexts, (MEMORY + 1) * n, n_groups, MEMORY + 2))
-    out[..., 0] = 1
-    for c in range(n_contexts):
-        for k in range(n):
-            for g in range(n_groups):
-                covariance = covariances[c, k, g]
-                out[c, k, g, -1] = covariance[0]
+    out = np.zeros((len(covariances), MEMORY + 1, *covariances.shape[1:]))
+    out[..., 0], out[:, 0, ..., -1] = 1, covariances[..., 0]
+    _levinson_durbin(out, covariances)
+    return out.reshape(len(out), -1, *covariances.shape[2:])
+
+
+@kernel
+def _levinson_durbin(out: Floats, covariances: Floats) -> None:
+    for c in range(len(out)):
+        for k in range(out.shape[2]):
+            for g in range(out.shape[3]):
                 for age in range(1, MEMORY + 1):
-                    last, this = out[c, (age - 1) * n + k, g], out[c, age * n + k, g]
-                    partial = 0.0
+                    partial, variance = 0.0, out[c, age - 1, k, g, -1]
                     for back in range(age):
-                        partial += last[back] * covariance[age - back] / last[-1]
+                        partial += out[c, age - 1, k, g, back] * covariances[c, k, g, age - back]
+                    partial /= variance
                     for back in range(1, age + 1):
-                        this[back] = last[back] - partial * last[age - back]
-                    this[-1] = last[-1] * (1 - partial**2)
-    return out
+                        mirrored = out[c, age - 1, k, g, age - back]
+                        out[c, age, k, g, back] = out[c, age - 1, k, g, back] - partial * mirrored
+                    out[c, age, k, g, -1] = variance * (1 - partial * partial)
 
-
+# %% ../../nbs/12_populations/02_densities.ipynb #ee24fd20
 ROWS = MEMORY + 1  # of a table, for each group of axes
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
 def coefficients(predictors: Floats, contexts: Contexts, factors: Floats | None = None) -> Floats:
     """The table `[contexts, rows, predictors + 1]`, whose last column is a wrong link.
 
-    With `factors[n, predictors]` on the variances, it ends in `n` rows of constants.
+    With `factors[models, n, predictors]` on the variances, it ends in `n` rows of constants.
     """
     n_contexts, n, n_groups, _ = predictors.shape
-    n_constants, dim = 1 if factors is None else len(factors), int(contexts.axes.sum())
-    out = np.zeros((n_contexts, n_groups * ROWS + n_constants, n + 1))
-    axes, radii = contexts.axes, contexts.radius
-    for c in range(n_contexts):
-        for row in range(n_constants):
-            out[c, n_groups * ROWS + row, n] = log_uniform(radii[c], dim)
+    factors = np.ones((1, 1, n)) if factors is None else factors
+    out = np.zeros((n_contexts, n_groups * ROWS + factors.shape[1], n + 1))
+    _fill_coefficients(out, predictors, factors, contexts.axes, contexts.radius, int(contexts.axes.sum()))
+    return out
+
+
+@kernel
+def _fill_coefficients(out: Floats, predictors: Floats, factors: Floats, axes: Floats, radii: Floats, dim: int) -> None:
+    n, first_constant = predictors.shape[1], len(axes) * ROWS
+    for c in range(len(out)):
+        model, radius = c // len(radii), radii[c % len(radii)]
+        for row in range(factors.shape[1]):
+            out[c, first_constant + row, n] = log_uniform(radius, dim)
         for e in range(n):
             volume, mean = 1.0, 0.0
-            for g in range(n_groups):
+            for g in range(len(axes)):
                 for back in range(MEMORY):
                     out[c, g * ROWS + back, e] = predictors[c, e, g, back + 1]
                 variance = predictors[c, e, g, -1]
                 out[c, g * ROWS + MEMORY, e] = -0.5 / variance
                 volume, mean = volume * (2 * math.pi * variance) ** int(axes[g]), mean + axes[g] * variance / dim
-            for row in range(n_constants):
-                factor = 1.0 if factors is None else factors[row, e]
-                linked = within_radius(factor * mean, radii[c], dim)
-                out[c, n_groups * ROWS + row, e] = -math.log(volume * factor**dim * linked * linked) / 2
-    return out
+            for row in range(factors.shape[1]):
+                factor = factors[model, row, e]
+                linked = within_radius(factor * mean, radius, dim)
+                out[c, first_constant + row, e] = -math.log(volume * factor**dim * linked * linked) / 2
 
 # %% ../../nbs/12_populations/02_densities.ipynb #e33521b4
 @njit(cache=True, fastmath=True, inline="always")

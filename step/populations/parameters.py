@@ -4,22 +4,22 @@
 
 # %% auto #0
 __all__ = ['STRAY_OVER_STEP', 'NO_CHANCE', 'Parts', 'n_parameters', 'split', 'state_predictors', 'flaw_factors', 'density_tables',
-           'weight_table', 'weight_tables']
+           'weight_tables']
 
-# %% ../../nbs/12_populations/04_parameters.ipynb #b84bc0bb
-import math
+# %% ../../nbs/12_populations/04_parameters.ipynb #6fd5bb1d
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
+from scipy.linalg import expm
+from scipy.special import expit
 
-from ..core.arrays import Floats
-from .chain import stray_column, switch_column
-from .densities import ROWS, coefficients, steady_predictors, step_covariances
+from ..core.arrays import Flags, Floats, Ints
+from .chain import list_densities, switches
+from .densities import coefficients, steady_predictors, step_covariances
 from .design import MEMORY, Contexts
 
-# %% ../../nbs/12_populations/04_parameters.ipynb #f67b5d14
+# %% ../../nbs/12_populations/04_parameters.ipynb #ae8a8549
 class Parts(NamedTuple):
     "Views into a vector with one entry per parameter. Those up to `blend` set the densities, the rest the weights."
 
@@ -41,162 +41,109 @@ def n_parameters(n_states: int, n_groups: int) -> int:
     return n_states**2 + 5 * n_states + n_groups + 9
 
 
-@register_jitable
 def split(vector: Floats, n_states: int) -> Parts:
-    "The named parts of a vector. Writing to a part changes the vector."
+    "The named parts of a vector, or of each row of vectors. Writing to a part changes the vector."
     K = n_states
-    rate = len(vector) - 3 - K * K
+    rate = vector.shape[-1] - 3 - K * K
     start = rate - 2 * K - 1
     return Parts(
-        size=vector[:K],
-        alpha=vector[K : 2 * K],
-        uneven=vector[2 * K : 3 * K],
-        noise=vector[3 * K : start - 4],
-        shutter=vector[start - 4 : start - 3],
-        stray=vector[start - 3 : start - 1],
-        blend=vector[start - 1 : start],
-        start=vector[start : start + K],
-        loss=vector[start + K : rate],
-        rate=vector[rate:-3].reshape(K, K),
-        wrong=vector[-3:],
+        size=vector[..., :K],
+        alpha=vector[..., K : 2 * K],
+        uneven=vector[..., 2 * K : 3 * K],
+        noise=vector[..., 3 * K : start - 4],
+        shutter=vector[..., start - 4 : start - 3],
+        stray=vector[..., start - 3 : start - 1],
+        blend=vector[..., start - 1 : start],
+        start=vector[..., start : start + K],
+        loss=vector[..., start + K : rate],
+        rate=vector[..., rate:-3].reshape(*vector.shape[:-1], K, K),
+        wrong=vector[..., -3:],
     )
 
-# %% ../../nbs/12_populations/04_parameters.ipynb #00a5c988
+# %% ../../nbs/12_populations/04_parameters.ipynb #6957e0aa
 STRAY_OVER_STEP = 4  # A stray adds at least this many times a step's variance. Less would be taken out of D.
 
 
-@njit(cache=True)
-def _set_pair(predictor: Floats, variance: float, earlier: float, covariance: float) -> None:
-    "Predict a step from the one before, which has the variance `earlier`."
-    limit = 0.999 * math.sqrt(variance * earlier)
-    covariance = min(max(covariance, -limit), limit)
-    predictor[0], predictor[1] = 1, -covariance / earlier
-    predictor[-1] = variance - covariance**2 / earlier
+def _pair_predictors(*pairs: tuple[Floats, Floats | float, Floats | float]) -> Floats:
+    "Each step from the one before, given its variance, the earlier variance and their covariance. The pairs alternate."
+    n_contexts, n, n_groups = pairs[0][0].shape
+    out = np.zeros((n_contexts, n, len(pairs), n_groups, MEMORY + 2))
+    for k, (variance, earlier, covariance) in enumerate(pairs):
+        limit = 0.999 * np.sqrt(variance * earlier)
+        held = np.minimum(np.maximum(covariance, -limit), limit)
+        out[:, :, k, :, 1], out[:, :, k, :, -1] = -held / earlier, variance - held**2 / earlier
+    out[..., 0] = 1
+    return out.reshape(n_contexts, n * len(pairs), n_groups, MEMORY + 2)
 
 
-@njit(cache=True)
 def state_predictors(parts: Parts, resolution: float, contexts: Contexts) -> Floats:
     "The predictors of the chain's densities, in the order of `list_densities`."
-    K, blend, stray = len(parts.size), parts.blend[0], math.exp(parts.stray[1])
-    covariances = step_covariances(
-        np.exp(parts.size) - resolution, parts.alpha, contexts, parts.noise, parts.shutter[0]
-    )
-    steady = steady_predictors(covariances)
-    out = np.zeros((len(steady), stray_column(K, K), len(contexts.axes), MEMORY + 2))
-    for c in range(len(out)):
-        for e, g, far in np.ndindex(steady.shape[1:]):
-            out[c, e, g, far] = steady[c, e, g, far]
-        for g in range(len(contexts.axes)):
-            e = (MEMORY + 1) * K
-            for j in range(K):
-                for k in range(K):
-                    if j != k:
-                        old, new = covariances[c, j, g], covariances[c, k, g]
-                        mixed, shared = (1 - blend) * old[0] + blend * new[0], 2 * blend * (new[1] + new[-1]) - new[-1]
-                        _set_pair(out[c, e, g], mixed, old[0], 0.0)
-                        _set_pair(out[c, e + 1, g], mixed, old[0], old[1])
-                        _set_pair(out[c, e + 2, g], new[0], mixed, min(shared, 0.95 * math.sqrt(new[0] * mixed)))
-                        e += 3
-            for k in range(K):
-                own = covariances[c, k, g]
-                added = stray + STRAY_OVER_STEP * own[0]
-                _set_pair(out[c, e + 2 * k, g], own[0] + added, 1.0, 0.0)
-                _set_pair(out[c, e + 2 * k + 1, g], own[0] + added, own[0] + added, own[1] - added)
-    return out
+    covariances = step_covariances(np.exp(parts.size) - resolution, parts.alpha, contexts, parts.noise, parts.shutter)
+    blend, stray = (part[..., -1].repeat(len(contexts.lag))[:, None, None] for part in (parts.blend, parts.stray))
+    variance, neighbours, error = covariances[..., 0], covariances[..., 1], covariances[..., -1]
 
-# %% ../../nbs/12_populations/04_parameters.ipynb #ab72b4f1
+    j, k = np.array(switches(covariances.shape[1]), int).reshape(-1, 2).T
+    old, new = variance[:, j], variance[:, k]
+    mixed = (1 - blend) * old + blend * new
+    shared = np.minimum((2 * blend * (neighbours + error) - error)[:, k], 0.95 * np.sqrt(new * mixed))
+    switching = _pair_predictors((mixed, old, 0), (mixed, old, neighbours[:, j]), (new, mixed, shared))
+
+    added = np.exp(stray) + STRAY_OVER_STEP * variance
+    straying = _pair_predictors((variance + added, 1, 0), (variance + added, variance + added, neighbours - added))
+    return np.concatenate([steady_predictors(covariances), switching, straying], axis=1)
+
+# %% ../../nbs/12_populations/04_parameters.ipynb #3a0d2ab4
 NO_CHANCE = 1e-300
 
 
-@njit(cache=True)
+@cache
+def _density_traits(n_states: int) -> tuple[Ints, Flags, Flags]:
+    "Each density's state, whether it leads to a stray, and whether it could have."
+    kinds, states = np.array([(seen.kind, seen.state) for seen in list_densities(n_states)]).T
+    return states.astype(np.int64), kinds == "stray", np.isin(kinds, ("steady", "after switch"))
+
+
 def flaw_factors(parts: Parts, flaws: bool) -> tuple[Floats, Floats]:
-    "For each density, the factors `[2, densities]` on its variance, and its prior chance."
-    K, stray = len(parts.size), 1 / (1 + math.exp(-parts.stray[0])) if flaws else NO_CHANCE
-    factors, chances = np.empty((2, stray_column(K, K))), np.full(stray_column(K, K), 1 - stray)
-    for k in range(K):
-        columns = list(range(k, (MEMORY + 1) * K, K)) + [stray_column(K, k), stray_column(K, k) + 1]
-        chances[columns[-2]], chances[columns[-1]] = stray, 1
-        for j in range(K):
-            if j != k:
-                e = switch_column(K, j, k)
-                chances[e], chances[e + 1] = 1, 1
-                columns += [e, e + 1, e + 2]
-        uneven = math.sqrt(parts.uneven[k])
-        for e in columns:
-            factors[0, e], factors[1, e] = 1 - uneven, 1 + uneven
-    return factors, chances
+    "For each density, the factors `[..., 2, densities]` on its variance, and its prior chance."
+    state, strays, stays = _density_traits(parts.size.shape[-1])
+    stray = expit(parts.stray[..., :1]) * flaws + NO_CHANCE
+    factors = 1 + np.sqrt(parts.uneven).take(state, axis=-1)[..., None, :] * np.array([[-1], [1]])
+    return factors, np.where(strays, stray, 1 - stray * stays)
 
 
-@njit(cache=True, nogil=True)
 def density_tables(vectors: Floats, K: int, resolution: float, contexts: Contexts, flaws: bool) -> Floats:
     "The coefficients of the chain's densities, for each row of `vectors`."
-    n = stray_column(K, K)
-    out = np.ones((len(vectors), len(contexts.lag), len(contexts.axes) * ROWS + 4, n + 1))
-    for v in range(len(vectors)):
-        parts = split(vectors[v], K)
-        factors, chances = flaw_factors(parts, flaws)
-        table = coefficients(state_predictors(parts, resolution, contexts), contexts, factors)
-        priors = [math.log((chances[e] if e < n else 1 if flaws else NO_CHANCE) / 2) for e in range(n + 1)]
-        for c in range(len(table)):
-            for row in range(table.shape[1]):
-                for e in range(n + 1):
-                    out[v, c, row, e] = table[c, row, e] + (row >= table.shape[1] - 2) * priors[e]
-            for half in range(2):
-                for e in range(n):
-                    out[v, c, half - 2, e] = 1 / factors[half, e]
+    parts = split(vectors, K)
+    factors, chances = flaw_factors(parts, flaws)
+    table = coefficients(state_predictors(parts, resolution, contexts), contexts, factors)
+    out = np.empty((len(vectors), len(contexts.lag), table.shape[1] + 2, table.shape[2]))
+    out[:, :, :-2] = table.reshape(len(vectors), -1, *table.shape[1:])
+    out[:, :, -4:-2, :-1] += np.log(chances / 2)[:, None, None]
+    out[:, :, -4:-2, -1] += np.log((1 if flaws else NO_CHANCE) / 2)
+    out[:, :, -2:, :-1], out[:, :, -2:, -1] = 1 / factors[:, None], 1
     return out
 
-# %% ../../nbs/12_populations/04_parameters.ipynb #7d9fb06c
-@njit(cache=True)
-def _transitions(log_rates: Floats, lag: float) -> Floats:
-    "exp(generator × lag), by scaling and squaring: SciPy's cannot be called from here."
-    K = len(log_rates)
-    generator = np.exp(log_rates) * lag
-    for j in range(K):
-        generator[j, j] = 0
-        generator[j, j] = -generator[j].sum()
-    halvings = max(int(math.log2(generator.max() + 1e-300)) + 8, 0)
-    generator /= 2.0**halvings
-    out = np.eye(K)
-    for order in range(5, 0, -1):
-        out = np.eye(K) + generator @ out / order
-    for _ in range(halvings):
-        out = out @ out
-    return out
-
-
-@njit(cache=True)
-def weight_table(parts: Parts, kinds: Floats, wrong_links: bool) -> Floats:
-    "The chain's weights, a row for each kind of step. The chances to end come from the last kind, the average one."
-    blend, start, loss, rate, wrong, K = parts.blend, parts.start, parts.loss, parts.rate, parts.wrong, len(parts.size)
-    survival, first = 1 / (1 + np.exp(loss)), np.exp(start) / np.exp(start).sum()
-    out = np.ones((len(kinds) + 1, 2 * K * K + K + 1))
-    move = np.empty((K, K))
-    for row in range(len(kinds)):
-        if row == 0 or abs(kinds[row, 0] - kinds[row - 1, 0]) > 1e-9:
-            move = _transitions(rate, kinds[row, 0])
-            for j in range(K):
-                for k in range(K):
-                    move[j, k] *= survival[j] * (survival[k] / survival[j]) ** blend[0]
-        within = wrong_links / (1 + math.exp(-wrong[0] - wrong[2] * kinds[row, 1]))
-        opening = wrong_links / (1 + math.exp(-wrong[1] - wrong[2] * kinds[row, 1]))
-        going_on = move.sum(axis=1)
-        entry = survival[K] * (1 - opening) / (first * going_on).sum()
-        for j in range(K):
-            for k in range(K):
-                out[row, j * K + k] = move[j, k] * (1 - within)
-                out[row, K * K + j * K + k] = entry * first[j] * move[j, k]
-            out[row, 2 * K * K + j] = going_on[j] * within + 1e-300
-            out[-1, j] = 1 - going_on[j]
-        out[row, -1], out[-1, K] = survival[K] * opening + 1e-300, 1 - survival[K]
-    return out
-
-# %% ../../nbs/12_populations/04_parameters.ipynb #fedede7b
-@njit(cache=True, nogil=True)
+# %% ../../nbs/12_populations/04_parameters.ipynb #800e482e
 def weight_tables(vectors: Floats, K: int, kinds: Floats, wrong_links: bool) -> Floats:
-    "The same for each row of `vectors`."
-    out = np.empty((len(vectors), len(kinds) + 1, 2 * K * K + K + 1))
-    for v in range(len(vectors)):
-        for (row, column), weight in np.ndenumerate(weight_table(split(vectors[v], K), kinds, wrong_links)):
-            out[v, row, column] = weight
+    """The chain's weights for each of `vectors`, with a row for each kind of step.
+
+    A last row has the chances to end. They come from the last kind, the average one.
+    """
+    parts, (lags, crowd), one = split(vectors[:, None], K), kinds.T, np.eye(K)
+    rates = np.exp(parts.rate) * (1 - one)
+    distinct, which = np.unique(lags.round(9), return_inverse=True)
+    move = expm((rates - one * rates.sum(axis=-1, keepdims=True)) * distinct[:, None, None])[:, which]
+    survival, after_wrong = expit(-parts.loss[..., :K]), expit(-parts.loss[..., K:])
+    move *= (survival ** (1 - parts.blend))[..., None] * (survival**parts.blend)[..., None, :]
+    going_on, first = move.sum(axis=-1), np.exp(parts.start)
+    within, opening = (
+        wrong_links * expit(parts.wrong[..., [k]] + parts.wrong[..., 2:] * crowd[:, None]) for k in (0, 1)
+    )
+    entry = after_wrong * (1 - opening) * first / (first * going_on).sum(axis=-1, keepdims=True)
+
+    out = np.ones((len(vectors), len(kinds) + 1, 2 * K * K + K + 1))
+    moves = (move * factor[..., None] for factor in (1 - within, entry))
+    flawed = going_on * within + NO_CHANCE, after_wrong * opening + NO_CHANCE
+    out[:, :-1] = np.concatenate([*(part.reshape(*move.shape[:2], -1) for part in moves), *flawed], axis=-1)
+    out[:, -1, :K], out[:, -1, K] = 1 - going_on[:, -1], 1 - after_wrong[:, 0, 0]
     return out
