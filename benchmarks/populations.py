@@ -152,12 +152,16 @@ def speed(saspt):
                 result = step.analyze(path, dt=DT, pixel_size=0.16, progress=False)
                 return step.fit_states(result, focal_depth=DEPTH, progress=False)
 
-            seconds, states = timed(ours)
-            rows[name] = {"steps": states.n_steps, "states": states.n_states, "STEP, s": seconds}
-            if saspt:
+            def theirs(path=path):
                 printed = subprocess.run([saspt, "-c", SASPT, path], capture_output=True, check=True).stdout
-                theirs = json.loads(printed.splitlines()[-1])
-                rows[name] |= {"saSPT, s": theirs, "ratio": theirs / seconds}
+                return json.loads(printed.splitlines()[-1])
+
+            # The two take turns, since a shared machine's speed drifts.
+            states = ours()
+            turns = [(timed(ours, 1)[0], theirs() if saspt else np.nan) for _ in range(3)]
+            own, peer = np.median(turns, axis=0)
+            rows[name] = {"steps": states.n_steps, "states": states.n_states, "STEP, s": own}
+            rows[name] |= {"saSPT, s": peer, "ratio": peer / own}
     return pd.DataFrame(rows).T.rename_axis("cell")
 
 

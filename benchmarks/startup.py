@@ -33,7 +33,8 @@ def first_run(repeats):
     commands = {"`import torch`": ["-c", "import torch"], "`step demo`": ["-m", "step", "demo"]}
     cell = FOLDER.parent / "tracks" / "saspt_csv" / "u2os_ht_nls_region_0.csv"
     if cell.exists():
-        commands["`step analyze`, one U2OS cell"] = ["-m", "step", "analyze", cell, "--dt=0.00748", "--pixel-size=0.16"]
+        analyze = ["-m", "step", "analyze", cell, "--dt=0.00748", "--pixel-size=0.16"]
+        commands |= {"`step analyze`, one U2OS cell": analyze, "the same with `--states`": [*analyze, "--states"]}
     runs = [{"first run": name} | fresh_process(*command) for _ in range(repeats) for name, command in commands.items()]
     best = pd.DataFrame(runs).groupby("first run", sort=False).min()
     return best.join((best / best.iloc[0]).add_suffix(" over `import torch`"))
