@@ -17,7 +17,7 @@ from .lengths import chances_ahead, moves, weight_ends
 from .likelihood import Model
 from .parameters import flaw_factors, split, state_predictors
 
-# %% ../../nbs/12_populations/17_check.ipynb #365f7be3
+# %% ../../nbs/12_populations/17_check.ipynb #d5e22625
 @njit(cache=True)
 def _draw_moves(K: int, offsets: Ints, kind: Ints, weights: Floats, uniform: Floats) -> Ints:
     "The column of the weights that each step takes, given its track's length."
@@ -30,7 +30,7 @@ def _draw_moves(K: int, offsets: Ints, kind: Ints, weights: Floats, uniform: Flo
             for column in range(weights.shape[1]):
                 j, k = weight_ends(K, column)
                 ladder[column + 1] = ladder[column] + (j == state) * weights[kind[t], column] * ahead[t - start + 1, k]
-            drawn[t] = 0
+            drawn[t] = 0  # a plain search, since `np.searchsorted` is slow to compile
             while ladder[drawn[t] + 1] < uniform[t] * ladder[-1]:
                 drawn[t] += 1
             state = weight_ends(K, drawn[t])[1]

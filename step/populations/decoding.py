@@ -21,7 +21,7 @@ from .design import Design
 from .renewal import AGES
 from .spread import Spread, density_table, new_tally, sweeper
 
-# %% ../../nbs/12_populations/13_decoding.ipynb #be60d0ad
+# %% ../../nbs/12_populations/13_decoding.ipynb #ce089142
 CHANGE_PRICE = 1.05  # So a visit needs three steps to pay for its two changes.
 
 
@@ -30,7 +30,7 @@ def best_path(chances: Floats, first: Flags, price: float) -> Ints:
     score, path = chances.copy(), np.empty(len(chances), np.int64)
     for t in range(1, len(score)):
         if not first[t]:
-            leader = score[t - 1, score[t - 1].argmax()]
+            leader = score[t - 1, score[t - 1].argmax()]  # `max` takes a second to compile
             for k in range(score.shape[1]):
                 score[t, k] += max(score[t - 1, k] - leader, -price)
     for t in range(len(score) - 1, -1, -1):

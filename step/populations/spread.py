@@ -6,7 +6,7 @@
 __all__ = ['SHARP', 'BROAD', 'stretched', 'unstretched', 'Nodes', 'Spread', 'density_table', 'new_tally', 'sweeper', 'from_fit',
            'improve']
 
-# %% ../../nbs/12_populations/11_spread.ipynb #646a52c7
+# %% ../../nbs/12_populations/11_spread.ipynb #cd834761
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from ..core.arrays import Floats, Ints, Singles
+from ..core.arrays import Floats, Ints, Singles, ranks
 from ..core.threads import together
 from .densities import coefficients, error_variances, log_densities, steady_predictors, step_covariances
 from .design import Block, Design, share_out
@@ -68,7 +68,7 @@ class Nodes:
     weight: Floats
     edges: Ints
 
-# %% ../../nbs/12_populations/11_spread.ipynb #5f1d988a
+# %% ../../nbs/12_populations/11_spread.ipynb #b1d3959c
 @dataclass(frozen=True)
 class Spread:
     "The last state is the catch-all. A size is log(D + `resolution`), in the units of the design."
@@ -85,7 +85,7 @@ class Spread:
     assumed: Assumptions
     log_likelihood: float = -np.inf
     wrong_links: float = 0  # their share of the steps
-    shares: Floats | float = 0  # each state's share of the time
+    shares: Floats | float = 0  # of each state, in the time between a track's steps
     persistence: float = 0  # the chance that a track has the same D and α each time that it visits a state
 
     @property
@@ -110,7 +110,7 @@ class Spread:
             np.vstack([*values, self.mean[-1]]), np.repeat(cells, counts, axis=0), weight, np.r_[0, counts.cumsum()]
         )
 
-# %% ../../nbs/12_populations/11_spread.ipynb #a173ef58
+# %% ../../nbs/12_populations/11_spread.ipynb #0964b89b
 def density_table(spread: Spread, design: Design) -> Singles:
     "The coefficients of the densities, `[contexts × AGES, rows, nodes]`."
     size, alpha = spread.nodes.values[:, 0], unstretched(spread.nodes.values[:, 1])
@@ -152,8 +152,7 @@ def sweeper(spread: Spread, design: Design) -> Callable[[Block, Tally], tuple[fl
         offsets, rows = block
         context, n_ages = design.context[rows], design.memory[rows] + 1
         ages, step = np.append(0, n_ages.cumsum()), np.arange(len(context)).repeat(n_ages)
-        age = np.arange(len(step)) - ages[step]
-        logs = log_densities(table, design, rows.start + step, AGES * context[step] + age)
+        logs = log_densities(table, design, rows.start + step, AGES * context[step] + ranks(n_ages))
         log_scale = _lower_to_zero(logs, ages, np.maximum.reduceat(logs.ravel(), ages[:-1] * logs.shape[1]))
         total, posterior, renewed = sweep_stretches(chain, offsets, np.exp(logs, out=logs), ages, context, tally)
         return total + log_scale, posterior, renewed
