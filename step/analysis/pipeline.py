@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CHUNK_POINTS', 'PARTS_AT_ONCE', 'analyze', 'run_network']
 
-# %% ../../nbs/11_analysis/07_pipeline.ipynb #d7898314
+# %% ../../nbs/11_analysis/07_pipeline.ipynb #ffabf072
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from threading import Lock
@@ -19,7 +19,7 @@ from .estimates import compact_posterior, published_posterior
 from .notes import track_notes
 from ..core.devices import choose_device
 from ..core.progress import progress_bar
-from ..core.threads import stream, torch_threads
+from ..core.threads import shared_threads, stream
 from ..experiment.experiment import Experiment, prepare, split_experiment
 from ..models.compact import CompactNet
 from ..models.shipped import resolve_model
@@ -27,7 +27,7 @@ from ..results.result import Result
 from ..results.tables import Layout, build_tables, lay_out
 from ..tracks import read_tracks
 
-# %% ../../nbs/11_analysis/07_pipeline.ipynb #160dec03
+# %% ../../nbs/11_analysis/07_pipeline.ipynb #1adba55a
 def analyze(
     source: Any,  # a `Tracks`, or anything that `read_tracks` takes
     *,
@@ -57,11 +57,11 @@ def analyze(
         progress=progress,
     )
     task = network.architecture.task if isinstance(network, CompactNet) else None
-    with torch_threads():
+    with shared_threads():
         experiment = prepare(tracks, localization_error, exposure, drift, task)
     return run_network(experiment, model, chosen, progress)
 
-# %% ../../nbs/11_analysis/07_pipeline.ipynb #2fefc198
+# %% ../../nbs/11_analysis/07_pipeline.ipynb #991e2c21
 CHUNK_POINTS, PARTS_AT_ONCE = 100_000, 2
 
 
@@ -92,7 +92,7 @@ def run_network(
     parts = split_experiment(experiment, CHUNK_POINTS if threaded else 2 * CHUNK_POINTS)
     with (
         progress_bar(tracks.n_points, "Analysing", "point", progress) as bar,
-        torch_threads(threaded),
+        shared_threads(threaded),
     ):
         tables = build_tables(experiment, stream(estimate, parts, PARTS_AT_ONCE))
     if prior and tracks.dim not in prior["dims"]:

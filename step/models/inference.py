@@ -6,7 +6,7 @@
 __all__ = ['WINDOW', 'MARGIN', 'CPU_BATCH_STEPS', 'GPU_BATCH_STEPS', 'FEWEST_BATCH_WINDOWS', 'BATCH_SPANS', 'NetworkOutput',
            'predict']
 
-# %% ../../nbs/06_models/15_inference.ipynb #d576f508
+# %% ../../nbs/06_models/15_inference.ipynb #7b433d60
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ import torch
 from ..core.arrays import Flags, Ints, Singles
 from ..core.devices import full_precision
 from ..core.kernels import kernel
-from ..core.threads import together, torch_threads
+from ..core.threads import shared_threads, together
 from .compact import PADDED_LENGTHS, CompactNet, padded_length
 from .features import Observations, step_features
 from .segments import find_changes
@@ -131,7 +131,7 @@ def _span_rows(network: CompactNet, means: Singles, length: Ints) -> Singles:
     _run_all(run, [(slice(i, i + BATCH_SPANS),) for i in range(0, len(length), BATCH_SPANS)], _CPU)
     return spans
 
-# %% ../../nbs/06_models/15_inference.ipynb #369ffe20
+# %% ../../nbs/06_models/15_inference.ipynb #d7a6260d
 def _placed(network: CompactNet, device: torch.device) -> CompactNet:
     return network if network.head.weight.device == device else deepcopy(network).to(device)
 
@@ -141,5 +141,5 @@ def _run_all(work: Callable[..., None], jobs: list[Any], device: torch.device) -
         with torch.inference_mode(), full_precision(device):
             work(*job)
 
-    with torch_threads(device.type == "cpu" and len(jobs) > 1):
+    with shared_threads(device.type == "cpu" and len(jobs) > 1):
         together(*(partial(run, job) for job in jobs))
