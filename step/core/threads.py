@@ -55,21 +55,23 @@ def _workers(threads: int, prepare: Callable[[], object]) -> Iterator[None]:
         _role.pool = None
         pool.shutdown(cancel_futures=True)
 
-# %% ../../nbs/00_core/15_threads.ipynb #ff8d3d4a
+# %% ../../nbs/00_core/15_threads.ipynb #a8b476fc
 class _Blas:
     lock, limits = threading.Lock(), ExitStack()
     blocks, threads = 0, 1
+    limited: ThreadpoolController | None = None
 
 
 @contextmanager
 def _one_blas_thread() -> Iterator[int]:
     "Gives the number of threads that it had before."
     with _Blas.lock:
+        libraries = _blas_libraries(len(sys.modules))
         if not _Blas.blocks:
-            libraries = _blas_libraries(len(sys.modules))
             _Blas.threads = max((library["num_threads"] for library in libraries.info()), default=1)
+        if not _Blas.blocks or libraries is not _Blas.limited:
             _Blas.limits.enter_context(libraries.limit(limits=1))
-        _Blas.blocks += 1
+        _Blas.blocks, _Blas.limited = _Blas.blocks + 1, libraries
     try:
         yield _Blas.threads
     finally:

@@ -9,14 +9,14 @@ __all__ = ['NOISE_COST', 'EXPOSURE_COST', 'RESCALING_COST', 'FILE_TOLERANCE', 'U
            'SLIGHT_SPREAD', 'N_DRAWS', 'AT_EACH_END', 'Known', 'log_prior', 'freedom_cost', 'Candidate', 'maximize',
            'best_parameters', 'CameraFit', 'fit_camera']
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #60ef79d9
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #d5281dc3
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
-from threadpoolctl import ThreadpoolController
 
 from ..core.arrays import Floats, Singles
+from ..core.threads import shared_threads
 from step.experiment.camera_likelihood import (
     FEW_PIECES,
     LONG_PIECE,
@@ -230,9 +230,8 @@ def _without_traces(known: Known, at: Parameters, has_file: bool) -> tuple[Known
         bare = bare._replace(law=np.empty(0))
     return None if bare is at else (known, bare)
 
-# %% ../../nbs/05_experiment/06_camera_fit.ipynb #26496ec8
+# %% ../../nbs/05_experiment/06_camera_fit.ipynb #747879b6
 N_DRAWS, AT_EACH_END = 2000, 0.15
-_LIBRARIES = ThreadpoolController()
 
 
 class CameraFit(NamedTuple):
@@ -246,7 +245,7 @@ class CameraFit(NamedTuple):
 def fit_camera(mixture: Mixture, known: Known, anomalous: bool) -> CameraFit:
     "The best camera, and others that the data allow."
     # One thread is as fast at this size, and gives the same answer on any number of cores.
-    with _LIBRARIES.limit(limits=1, user_api="blas"):
+    with shared_threads(wanted=False):
         at = best_parameters(mixture, known, anomalous)
         precision, by = information(mixture, at, anomalous), log_likelihood(mixture, at)[1]
     rng, groups = np.random.default_rng(0), slice(mixture.n_groups)

@@ -15,7 +15,7 @@ from ..core.arrays import Floats, Ints, Singles
 from .error_model import error_levels
 from .spectra import EXPONENTS, NOISE_LIKE, motion_spectra, noise_spectrum
 
-# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #a0ae9b18
+# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #12c56228
 class Parameters(NamedTuple):
     "Variances are in units of `Mixture.unit`. A *motion* is a shape at one of the nodes."
 
@@ -33,12 +33,12 @@ class Table(NamedTuple):
 
     levels: Floats  # of σ²/V
     level_weights: Floats  # [pieces, levels], as logs
-    precision: Floats  # [rows, levels, motions]
+    precision: Singles  # [rows, levels, motions]
     motion: Floats  # [rows, 1, motions]: the variance without noise
     by_exposure: Floats  # its derivative
     offsets: Floats  # [lengths, levels, motions]: the log likelihood of a piece with no power
 
-# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #36acb158
+# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #d3f28b3f
 # A piece this long can tell a shape from noise. A shorter one must gain this much from a shape that resembles noise,
 # and less where long ones can vouch for the shape.
 LONG_PIECE, NOISE_LIKE_COST = 16, 1.0
@@ -60,7 +60,7 @@ class Mixture:
         self.n_steps = self.lengths * [len(p) for p in self.power]
         self.first_row = n_groups * (np.cumsum(self.lengths) - self.lengths)
         self.row_length = np.repeat(np.arange(len(power)), n_groups * self.lengths)
-        self.n_axes = np.tile(member.sum(0), self.lengths.sum())[:, None, None]
+        self.n_axes = np.tile(member.sum(0), self.lengths.sum()).astype(np.float32)[:, None, None]
         self.noise = np.concatenate([np.kron(noise_spectrum(length)[:, None], np.eye(n_groups)) for length in power])
         self.spectra = np.concatenate([motion_spectra(length).repeat(n_groups, 1) for length in power], 1)
         self.half_axes = (self.row_length == np.arange(len(power))[:, None]) * self.n_axes.ravel() / 2
@@ -75,26 +75,27 @@ class Mixture:
         self.handicap[:, 1:] += SHAPE_COST
 
     def levels(self, law: Floats) -> tuple[Floats, Floats]:
-        "The levels of error under this law, and each piece's log weights."
+        "The levels of error under this law, or under each row of laws, and each piece's log weights."
         if not len(law):
             return np.ones(1), np.zeros((len(self.sizes), 1))
-        return error_levels(law[0], self.covariates @ law[1:])
+        return error_levels(law[..., 0], law[..., 1:] @ self.covariates.T)
 
     def table(self, at: Parameters) -> Table:
         "The variances under these parameters."
         (constant, linear, square), D = self.spectra[..., at.shapes][:, :, None], at.nodes[at.node]
         motion = (constant + at.exposure * (linear + at.exposure * square)) * D
         levels = self.levels(at.law)
-        precision = 1 / (motion + (self.noise @ at.variance)[:, None, None] * levels[0][:, None])
+        noise = (self.noise @ at.variance)[:, None, None] * levels[0][:, None]
+        precision = 1 / (motion.astype(np.float32) + noise.astype(np.float32))
         offsets = (self.half_axes @ np.log(precision).reshape(len(precision), -1)).reshape(-1, *precision.shape[1:])
         weights = at.roots**2 / (at.roots @ at.roots) + 1e-300
         offsets += (np.log(weights) - self.handicap[:, at.shapes])[:, None]
         return Table(*levels, precision, motion, (linear + 2 * at.exposure * square) * D, offsets)
 
-# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #de6ce062
+# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #68f3d11b
 def posterior(mixture: Mixture, table: Table) -> tuple[Singles, Floats]:
     "Each piece's posterior `[pieces, levels × motions]`, and its log likelihood."
-    rates = (table.precision * -0.5).astype(np.float32).reshape(len(table.precision), -1)
+    rates = (table.precision * -0.5).reshape(len(table.precision), -1)
     share = np.empty((len(mixture.sizes), rates.shape[1]), np.float32)
     for (power, pieces, rows), offset in zip(mixture.parts, table.offsets.astype(np.float32), strict=True):
         np.matmul(power, rates[rows], out=share[pieces])
@@ -127,7 +128,7 @@ def log_likelihood_by_level(
         columns.append(peak + np.log(np.exp(np.maximum(logs - peak[:, None], -40)).sum(axis=1)))
     return np.array(columns, float).T
 
-# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #b44ae01a
+# %% ../../nbs/05_experiment/05_camera_likelihood.ipynb #4ba9dee2
 def log_likelihood(mixture: Mixture, at: Parameters) -> tuple[float, Parameters]:
     "The log likelihood and its gradient, which for the nodes is by ln D."
     table = mixture.table(at)
@@ -136,14 +137,14 @@ def log_likelihood(mixture: Mixture, at: Parameters) -> tuple[float, Parameters]
     counts = np.array([np.ones(len(own), np.float32) @ share[pieces] for own, pieces, _ in mixture.parts])
     counts = counts.reshape(table.offsets.shape)
     by_level = (share.reshape(-1, len(at.roots)) @ np.ones(len(at.roots), np.float32)).reshape(len(share), -1)
-    # The derivative by each mode's variance:
-    slope = table.precision * (power * table.precision - mixture.n_axes * counts[mixture.row_length]) / 2
-    by_noise, by_motion = mixture.noise.T @ slope.sum(2), slope.sum(1, keepdims=True)
-    by_law, nudge = np.zeros(len(at.law)), 1e-5
-    for k, nudged in enumerate(at.law + nudge * np.eye(len(at.law))):
-        levels, weights = mixture.levels(nudged)
-        by_weights = np.vdot(by_level, weights - table.level_weights)
-        by_law[k] = (at.variance @ by_noise @ (levels - table.levels) + by_weights) / nudge
+    # Twice the derivative by each mode's variance:
+    slope = table.precision * (power * table.precision - mixture.n_axes * counts[mixture.row_length])
+    by_noise, by_motion = mixture.noise.T @ np.einsum("rlm->rl", slope) / 2, slope.sum(1, keepdims=True) / 2
+    by_law, nudge = np.empty(0), 1e-5
+    if len(at.law):
+        levels, weights = mixture.levels(at.law + nudge * np.eye(len(at.law)))
+        by_weights = np.einsum("pl,kpl->k", by_level, weights - table.level_weights)
+        by_law = ((levels - table.levels) @ (at.variance @ by_noise) + by_weights) / nudge
     drawn = counts.sum((0, 1), dtype=float)
     return float(values.sum()), Parameters(
         by_noise @ table.levels,

@@ -42,20 +42,24 @@ def centred(logs: Floats, medians: Floats) -> Floats:
     mean = values.sum(-1, keepdims=True) / known.sum(-1, keepdims=True).clip(min=1)
     return np.asarray(np.where(known, values, mean))
 
-# %% ../../nbs/05_experiment/04_error_model.ipynb #e8392932
+# %% ../../nbs/05_experiment/04_error_model.ipynb #afa72687
 LEVELS = np.linspace(-2.4, 2.4, 9)  # in standard deviations
+_LOWEST_LOGIT = -70.0
 
 
 def error_levels(
-    spread: float,  # ρ
-    predicted: Floats,  # [pieces]: the part of ln σ² that the covariates give
+    spread: Floats | float,  # ρ, or several of them
+    predicted: Floats,  # [..., pieces]: the part of ln σ² that the covariates give
 ) -> tuple[Floats, Floats]:
-    "The levels of σ²/V, and each piece's log weights `[pieces, levels]`."
-    centre, explained = predicted.mean(), predicted.var()
-    places = np.sqrt(spread**2 + explained) * LEVELS
+    "The levels of σ²/V, and each piece's log weights `[..., pieces, levels]`."
+    predicted, unexplained = predicted[..., None, :], np.square(spread)[..., None, None]  # by level first is quicker
+    offset = predicted - predicted.mean(-1, keepdims=True)
+    explained = (offset**2).mean(-1, keepdims=True)
+    places = np.sqrt(unexplained + explained) * LEVELS[:, None]
     # A piece is at least half a level wide, or its weights would jump as the slopes change.
-    width = 2 * (spread**2 + explained * (LEVELS[1] - LEVELS[0]) ** 2 / 4)
-    logits = -((places[:, None] - (predicted - centre)) ** 2) / width  # by level first, where sums are quick
-    weights = np.exp(logits - logits.max(0)) + 1e-30
-    weights /= weights.sum(0)
-    return np.exp(places) * np.exp(predicted).mean() / (weights.mean(1) @ np.exp(places)), np.log(weights).T
+    logits = (places - offset) ** 2 / (-2 * (unexplained + explained * (LEVELS[1] - LEVELS[0]) ** 2 / 4))
+    logits = np.maximum(logits - logits.max(-2, keepdims=True), _LOWEST_LOGIT)
+    weights, levels = np.exp(logits), np.exp(places)
+    total = weights.sum(-2, keepdims=True)
+    levels *= np.exp(predicted).sum(-1, keepdims=True) / (levels.mT @ weights @ (1 / total).mT)
+    return levels[..., 0], (logits - np.log(total)).mT

@@ -97,41 +97,55 @@ def _levinson_durbin(out: Floats, covariances: Floats) -> None:
                         out[c, age, k, g, back] = out[c, age - 1, k, g, back] - partial * mirrored
                     out[c, age, k, g, -1] = variance * (1 - partial * partial)
 
-# %% ../../nbs/12_populations/02_densities.ipynb #ee24fd20
+# %% ../../nbs/12_populations/02_densities.ipynb #b5a6da43
 ROWS = MEMORY + 1  # of a table, for each group of axes
 
 
 def coefficients(predictors: Floats, contexts: Contexts, factors: Floats | None = None) -> Floats:
     """The table `[contexts, rows, predictors + 1]`, whose last column is a wrong link.
 
-    With `factors[models, n, predictors]` on the variances, it ends in `n` rows of constants.
+    With `factors[models, n, predictors]` on the variances, it ends in `n` rows of constants and `n` of 1 / factor.
     """
     n_contexts, n, n_groups, _ = predictors.shape
-    factors = np.ones((1, 1, n)) if factors is None else factors
-    out = np.zeros((n_contexts, n_groups * ROWS + factors.shape[1], n + 1))
-    _fill_coefficients(out, predictors, factors, contexts.axes, contexts.radius, int(contexts.axes.sum()))
+    n_last, factors = (1, np.ones((1, 1, n))) if factors is None else (2 * factors.shape[1], factors)
+    out = np.empty((n_contexts, n_groups * ROWS + n_last, n + 1))
+    _fill_coefficients(
+        out, predictors, factors, contexts.axes.astype(np.int64), contexts.radius, int(contexts.axes.sum())
+    )
     return out
 
 
 @kernel
-def _fill_coefficients(out: Floats, predictors: Floats, factors: Floats, axes: Floats, radii: Floats, dim: int) -> None:
-    n, first_constant = predictors.shape[1], len(axes) * ROWS
+def _fill_coefficients(out: Floats, predictors: Floats, factors: Floats, axes: Ints, radii: Floats, dim: int) -> None:
+    n, n_factors, first_constant = predictors.shape[1], factors.shape[1], len(axes) * ROWS
     for c in range(len(out)):
-        model, radius = c // len(radii), radii[c % len(radii)]
-        for row in range(factors.shape[1]):
-            out[c, first_constant + row, n] = log_uniform(radius, dim)
+        model, context = divmod(c, len(radii))
+        radius = radii[context]
+        for row in range(out.shape[1]):
+            is_constant = first_constant <= row < first_constant + n_factors
+            out[c, row, n] = log_uniform(radius, dim) if is_constant else 0.0 if row < first_constant else 1.0
         for e in range(n):
-            volume, mean = 1.0, 0.0
+            # Further models are nudged copies of the first, and most of their constants are its own.
+            as_first, volume, mean = model > 0, 1.0, 0.0
             for g in range(len(axes)):
                 for back in range(MEMORY):
                     out[c, g * ROWS + back, e] = predictors[c, e, g, back + 1]
-                variance = predictors[c, e, g, -1]
+                variance = predictors[c, e, g, MEMORY + 1]
                 out[c, g * ROWS + MEMORY, e] = -0.5 / variance
-                volume, mean = volume * (2 * math.pi * variance) ** int(axes[g]), mean + axes[g] * variance / dim
-            for row in range(factors.shape[1]):
-                factor = factors[model, row, e]
-                linked = within_radius(factor * mean, radius, dim)
-                out[c, first_constant + row, e] = -math.log(volume * factor**dim * linked * linked) / 2
+                as_first &= variance == predictors[context, e, g, MEMORY + 1]
+                for _ in range(axes[g]):
+                    volume, mean = volume * 2 * math.pi * variance, mean + variance
+            for k in range(n_factors):
+                row, factor = first_constant + k, factors[model, k, e]
+                if as_first and factor == factors[0, k, e]:
+                    out[c, row, e] = out[context, row, e]
+                else:
+                    scaled = volume * within_radius(factor * mean / dim, radius, dim) ** 2
+                    for _ in range(dim):
+                        scaled *= factor
+                    out[c, row, e] = -math.log(scaled) / 2
+                if row + n_factors < out.shape[1]:
+                    out[c, row + n_factors, e] = 1 / factor
 
 # %% ../../nbs/12_populations/02_densities.ipynb #e33521b4
 @njit(cache=True, fastmath=True, inline="always")

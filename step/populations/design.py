@@ -15,7 +15,7 @@ import numpy as np
 from ..core.arrays import Flags, Floats, Ints, ages
 from .steps import FilmedSteps, cut_tracks
 
-# %% ../../nbs/12_populations/01_design.ipynb #15a66f85
+# %% ../../nbs/12_populations/01_design.ipynb #694f2c13
 MEMORY = 4  # A step is conditioned on at most this many before it.
 BATCHES = 128
 UNKNOWN_SHUTTER = (0.5, 0.5)  # its mean and deviation
@@ -43,7 +43,7 @@ MOST_SHARES = 8
 
 def share_out(blocks: list[Block], fewest_steps: int) -> list[list[Block]]:
     "Jobs for threads, each of enough steps to be worth handing over."
-    n = int(np.clip(blocks[-1][1].stop // fewest_steps, 1, min(MOST_SHARES, len(blocks))))
+    n = max(min(int(blocks[-1][1].stop) // fewest_steps, MOST_SHARES, len(blocks)), 1)
     return [blocks[first::n] for first in range(n)]
 
 

@@ -95,7 +95,7 @@ def diffusion(model: Model, size: Floats) -> Floats:
     "D in the user's units."
     return np.asarray((np.exp(size) - model.resolution).clip(min=0) * model.design.unit**2 / model.design.dt)
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #e663dbdf
+# %% ../../nbs/12_populations/09_estimates.ipynb #bf0ae637
 SETTLED, ATTEMPTS = 0.2, 4  # the gain in log posterior that may be left
 FULL_TRUST = 0.9
 NORMAL_WITHIN, NORMAL_COST = 3, 6  # standard errors; the log posterior that holding one α may cost
@@ -148,7 +148,7 @@ def _normal_where_possible(fit: Fit, local: Local, focal_depth: float | None) ->
     in_order = (np.diff(split(simpler.vector, model.n_states).size) >= 0).all()
     if not (simpler.converged and in_order and simpler.value > fit.value - NORMAL_COST * len(normal)):
         return fit, local.quantities
-    centre = quantities(model, simpler.vector, held.evaluate(simpler.vector).uses, focal_depth)
+    centre = quantities(model, simpler.vector, simpler.uses, focal_depth)
     centre[alpha] = fit.vector[alpha]
     return replace(simpler, model=model, converged=fit.converged), centre
 

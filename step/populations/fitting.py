@@ -105,10 +105,10 @@ def _within(model: Model, vector: Floats) -> Floats:
     guess[model.free] = vector.clip(model.lowest, model.highest)[model.free]
     return guess
 
-# %% ../../nbs/12_populations/07_fitting.ipynb #67b95054
+# %% ../../nbs/12_populations/07_fitting.ipynb #f1bd9993
 def _rough_fit(model: Model, guess: Floats, needed: float = -np.inf) -> Fit:
     "Switches at any time and switches between frames are two peaks of the likelihood, so the other one is looked at."
-    fit, (blend,) = maximize(model, guess, ROUGH, needed=needed), model.indices("blend")
+    fit, blend = maximize(model, guess, ROUGH, needed=needed), model.blend
     if blend in model.free:
         other = fit.vector.copy()
         other[blend] = 0 if other[blend] > model.centre[blend] / 2 else model.highest[blend]
@@ -139,13 +139,13 @@ def fit_model(design: Design, n_states: int, assumed: Assumptions = DEFAULT) -> 
     model = Model(design, n_states, assumed)
     return _rough_fit(model, first_guess(model))
 
-# %% ../../nbs/12_populations/07_fitting.ipynb #49b52f4e
+# %% ../../nbs/12_populations/07_fitting.ipynb #1ed85c8e
 FLAWS_COST, SURELY_FLAWED = 7, 0.05  # in log likelihood; a share of wrong links
 
 
 def wrong_share(fit: Fit) -> float:
     "The share of steps that are wrong links."
-    return float(fit.model.evaluate(fit.vector).uses[..., -1].sum() / len(fit.model.design))
+    return float(fit.uses[..., -1].sum() / len(fit.model.design))
 
 
 def without_flaws(fit: Fit, uneven: bool, needed: float = -np.inf) -> Fit:

@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['MAX_SWEEPS', 'OUT_OF_REACH', 'Fit', 'scatter', 'newton_step', 'maximize']
 
-# %% ../../nbs/12_populations/06_optimiser.ipynb #1a4065f1
+# %% ../../nbs/12_populations/06_optimiser.ipynb #0392cec0
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..core.arrays import Floats
 from .likelihood import Evaluation, Model
 
-# %% ../../nbs/12_populations/06_optimiser.ipynb #6cd9a837
+# %% ../../nbs/12_populations/06_optimiser.ipynb #b7df9757
 MAX_SWEEPS = 250
 OUT_OF_REACH = 0.02  # A fit stops once it can expect less than this share of what it lacks.
 
@@ -25,6 +26,11 @@ class Fit:
     log_likelihood: float
     value: float
     converged: bool
+
+    @cached_property
+    def uses(self) -> Floats:
+        "`[1, contexts, densities]`: the posterior number of steps."
+        return self.model.evaluate(self.vector).uses
 
 
 def scatter(scores: Floats) -> Floats:

@@ -20,7 +20,7 @@ from .likelihood import Evaluation, Model
 from .optimiser import Fit, scatter
 from .parameters import Parts, split
 
-# %% ../../nbs/12_populations/09_uncertainty.ipynb #aa897cb2
+# %% ../../nbs/12_populations/09_uncertainty.ipynb #f17bde42
 def owners(model: Model, vector: Floats) -> Floats:
     "`[densities, states]`: whose a step is. A switching step is shared out, and a wrong link is nobody's."
     one, blend = np.eye(model.n_states), split(vector, model.n_states).blend[0]
@@ -41,7 +41,7 @@ def occupancy(model: Model, vector: Floats, uses: Floats, focal_depth: float | N
 
 def fractions(fit: Fit, focal_depth: float | None = None) -> Floats:
     "`[2, states]`: the shares of molecules, and of recorded steps."
-    counts = occupancy(fit.model, fit.vector, fit.model.evaluate(fit.vector).uses, focal_depth)[0] + 1e-12
+    counts = occupancy(fit.model, fit.vector, fit.uses, focal_depth)[0] + 1e-12
     return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
 
@@ -66,7 +66,7 @@ def quantities(model: Model, vector: Floats, uses: Floats, focal_depth: float | 
     odds = (counts + 1e-6) / (counts.sum(axis=1, keepdims=True) - counts + 1e-6)
     return np.concatenate([vector, np.log(rates.sum(axis=1) + 1e-300), np.log(odds).ravel()])
 
-# %% ../../nbs/12_populations/09_uncertainty.ipynb #a2795b18
+# %% ../../nbs/12_populations/09_uncertainty.ipynb #58007431
 @dataclass(frozen=True)
 class Local:
     "The posterior around a fit."
@@ -85,6 +85,15 @@ class Local:
         return np.asarray(np.sqrt(np.maximum(np.diag(sandwich), np.diag(self.slopes @ response))))
 
 
+def _firm_curvature(point: Evaluation, measured: Floats) -> Floats:
+    "The `measured` curvature, raised along any direction that it would leave less sure than the prior does."
+    root = np.linalg.cholesky(point.stiffness)
+    values, directions = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, measured).T))
+    scattered = np.diag(scatter(point.scores @ np.linalg.solve(root.T, directions)))
+    axes = root @ directions
+    return np.asarray(axes * np.maximum(np.abs(values), np.sqrt(1 + scattered)) @ axes.T)
+
+
 def look_around(fit: Fit, focal_depth: float | None = None) -> Local:
     "Measure the curvature and the slopes, by nudging each free parameter."
     model, vector = fit.model, fit.vector
@@ -94,17 +103,13 @@ def look_around(fit: Fit, focal_depth: float | None = None) -> Local:
     def differences(index: int) -> tuple[Floats, Floats]:
         nudge = 1e-3 * min(model.deviation[index], 1) * (-1 if vector[index] > model.highest[index] - 1e-3 else 1)
         moved = vector + nudge * np.eye(len(vector))[index]
-        there = model.evaluate(moved)
+        there = model.evaluate(moved, near=point)
         return (point.gradient - there.gradient) / nudge, (
             quantities(model, moved, there.uses, focal_depth) - centre
         ) / nudge
 
     bends, slopes = zip(*together(*(partial(differences, index) for index in model.free.tolist())), strict=True)
-    # At a bound, or along a direction that the data leave open, the curvature can fall below the prior's.
-    root = np.linalg.cholesky(point.stiffness)
-    relative = np.linalg.solve(root, np.linalg.solve(root, np.add(bends, np.transpose(bends)) / 2).T)
-    values, directions = np.linalg.eigh(relative)
-    curvature = (root @ directions * np.abs(values).clip(min=0.5)) @ (root @ directions).T
+    curvature = _firm_curvature(point, np.add(bends, np.transpose(bends)) / 2)
 
     counts = occupancy(model, vector, point.uses, focal_depth)
     total = counts.sum(axis=0) + 1e-6
