@@ -68,7 +68,7 @@ class Nodes:
     weight: Floats
     edges: Ints
 
-# %% ../../nbs/12_populations/11_spread.ipynb #b1d3959c
+# %% ../../nbs/12_populations/11_spread.ipynb #24b9cc47
 @dataclass(frozen=True)
 class Spread:
     "The last state is the catch-all. A size is log(D + `resolution`), in the units of the design."
@@ -85,7 +85,7 @@ class Spread:
     assumed: Assumptions
     log_likelihood: float = -np.inf
     wrong_links: float = 0  # their share of the steps
-    shares: Floats | float = 0  # of each state, in the time between a track's steps
+    shares: Floats | float = 0  # of each state, in the steps
     persistence: float = 0  # the chance that a track has the same D and α each time that it visits a state
 
     @property
@@ -236,7 +236,7 @@ def _moved_states(spread: Spread, drawn: Floats, widen: bool) -> tuple[Floats, F
         )
     return means, covariances
 
-# %% ../../nbs/12_populations/11_spread.ipynb #780eb1ce
+# %% ../../nbs/12_populations/11_spread.ipynb #1a442342
 def improve(spread: Spread, design: Design, rounds: int, widen: bool = True) -> Spread:
     "Up to `rounds` of expectation–maximisation. The log likelihood is that before the last one."
     previous = spread
@@ -249,6 +249,7 @@ def improve(spread: Spread, design: Design, rounds: int, widen: bool = True) -> 
         usual = (ended.sum(axis=1, keepdims=True) + 0.05) / (exposed.sum(axis=1, keepdims=True) + 1)
         mean, covariance = _moved_states(spread, tally.drawn, widen)
         stray = tally.drawn[edges[-2] :]
+        n_steps = exposed.sum(axis=1) + tally.start.sum(axis=0)  # no stretch is exposed before a track's first step
         spread = replace(
             spread,
             mean=mean,
@@ -259,7 +260,7 @@ def improve(spread: Spread, design: Design, rounds: int, widen: bool = True) -> 
             wrong=(stray[-1] + 0.5) / (stray.sum() + 1),
             log_likelihood=total,
             wrong_links=stray[-1] / len(design),
-            shares=exposed.sum(axis=1)[:-1] / max(exposed.sum(), 1),
+            shares=_shares(n_steps)[:-1],
         )
         if abs(total - previous.log_likelihood) < 1:
             break

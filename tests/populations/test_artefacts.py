@@ -1,5 +1,7 @@
 """What trackers really export must give no invented state and no false change."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -202,9 +204,32 @@ def test_the_slow_tail_of_a_broad_state_is_not_bound():
     assert np.abs(errors).mean() < 0.06
 
 
+@pytest.mark.parametrize("seed", [11, 12])
+def test_the_slow_tail_is_not_bound_where_bound_tracks_last_longer(seed):
+    rng = np.random.default_rng(seed)
+    bound = rng.random(800) < 0.3
+    deviations = np.sqrt(2 * 0.01 * np.where(bound, 0.01, rng.lognormal(0.3, 1.3, 800)))
+    n_steps = rng.geometric(1 / np.where(bound, 12, 5))
+    tracks = [
+        rng.normal(0, deviation, (n + 1, 2)).cumsum(axis=0) + rng.normal(0, 0.03, (n + 1, 2))
+        for deviation, n in zip(deviations, n_steps, strict=True)
+    ]
+    found = fit(tracks).table["fraction_observed"][0]
+    assert found == pytest.approx(np.average(bound, weights=n_steps), abs=0.04)
+
+
 def test_one_very_precise_axis_leaves_bound_molecules_bound():
     table = simulate_population([0.01, 2], [0.5, 0.5], n_points=8000, dim=3, localization_error=0, seed=0)
     table[["x", "y", "z"]] += np.random.default_rng(0).normal(0, [0.03, 0.03, 0.002], (len(table), 3))
     states = fit(table)
     assert states.table["label"].tolist() == ["bound", "free"]
     assert (states.result.points["motion"][table["state"] == 0] == "free").mean() < 0.1
+
+
+def test_intervals_do_not_hang_on_a_tenth_of_a_nanometre(reference):
+    cell, widths = step.read_tracks(reference / "ctcf" / "cell3.mat"), []
+    for seed in range(3):
+        moved = cell.positions + np.random.default_rng(seed).normal(0, 1e-4, cell.positions.shape)
+        free = step.fit_states(replace(cell, positions=moved), n_states=2, focal_depth=0.7, progress=False).table.iloc[1]
+        widths.append(np.log(free["D_high"] / free["D_low"]))
+    assert max(widths) < 1.5 * min(widths)
