@@ -5,19 +5,18 @@
 # %% auto #0
 __all__ = ['shared_threads', 'together', 'stream']
 
-# %% ../../nbs/00_core/15_threads.ipynb #1aa758a7
+# %% ../../nbs/00_core/15_threads.ipynb #fc8ddff5
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
 from typing import Any
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import get_cached_controller
 
-# %% ../../nbs/00_core/15_threads.ipynb #bb38a61f
+# %% ../../nbs/00_core/15_threads.ipynb #9bba389c
 class _Role(threading.local):
     pool: ThreadPoolExecutor | None = None
     is_worker = False
@@ -32,18 +31,27 @@ def shared_threads(wanted: bool = True) -> Iterator[None]:
 
     There are `torch.get_num_threads()` workers. Until torch is imported, there are as many as NumPy's BLAS has threads.
     """
-    torch = sys.modules.get("torch")  # reading and fitting do without it
-    with _one_blas_thread() as blas_threads, ExitStack() as stack:
-        threads = torch.get_num_threads() if torch else blas_threads
+    torch, blas = sys.modules.get("torch"), get_cached_controller().select(user_api="blas")
+    blas_threads = max((library["num_threads"] for library in blas.info()), default=1)
+    threads = torch.get_num_threads() if torch else blas_threads
+
+    def keep_to_one_thread() -> None:
+        blas.select(internal_api="mkl", threading_layer="openmp").limit(limits=1)  # each thread has its own limit there
+        if torch:
+            torch.set_num_threads(1)
+
+    with ExitStack() as stack:
+        if blas_threads > 1:  # or this block might outlast another thread's, and put its limit back for good
+            stack.enter_context(blas.limit(limits=1))  # idle BLAS threads would spin on the workers' cores
         if wanted and threads > 1 and not _role.pool:
             if torch:
                 stack.callback(torch.set_num_threads, threads)  # the workers also change what new threads start with
-            stack.enter_context(_workers(threads, lambda: torch and torch.set_num_threads(1)))
+            stack.enter_context(_workers(threads, keep_to_one_thread))
         yield
 
 
 @contextmanager
-def _workers(threads: int, prepare: Callable[[], object]) -> Iterator[None]:
+def _workers(threads: int, prepare: Callable[[], None]) -> Iterator[None]:
     def join() -> None:
         prepare()
         _role.pool, _role.is_worker = pool, True
@@ -54,37 +62,6 @@ def _workers(threads: int, prepare: Callable[[], object]) -> Iterator[None]:
     finally:
         _role.pool = None
         pool.shutdown(cancel_futures=True)
-
-# %% ../../nbs/00_core/15_threads.ipynb #a8b476fc
-class _Blas:
-    lock, limits = threading.Lock(), ExitStack()
-    blocks, threads = 0, 1
-    limited: ThreadpoolController | None = None
-
-
-@contextmanager
-def _one_blas_thread() -> Iterator[int]:
-    "Gives the number of threads that it had before."
-    with _Blas.lock:
-        libraries = _blas_libraries(len(sys.modules))
-        if not _Blas.blocks:
-            _Blas.threads = max((library["num_threads"] for library in libraries.info()), default=1)
-        if not _Blas.blocks or libraries is not _Blas.limited:
-            _Blas.limits.enter_context(libraries.limit(limits=1))
-        _Blas.blocks, _Blas.limited = _Blas.blocks + 1, libraries
-    try:
-        yield _Blas.threads
-    finally:
-        with _Blas.lock:
-            _Blas.blocks -= 1
-            if not _Blas.blocks:
-                _Blas.limits.close()
-
-
-@lru_cache(1)
-def _blas_libraries(n_modules: int) -> ThreadpoolController:
-    "Finding them takes a millisecond, and only an import adds one."
-    return ThreadpoolController().select(user_api="blas")
 
 # %% ../../nbs/00_core/15_threads.ipynb #5b268a69
 def together(*jobs: Callable[[], Any]) -> list[Any]:
