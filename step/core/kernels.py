@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from numba import njit
 
-# %% ../../nbs/00_core/13_kernels.ipynb #249938ca
+# %% ../../nbs/00_core/13_kernels.ipynb #ed52ff49
 _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -21,5 +21,5 @@ def kernel[Function: Callable[..., Any]](loop: Function) -> Function:
 
 
 def vector_kernel[Function: Callable[..., Any]](loop: Function) -> Function:
-    "A `kernel` for finite numbers alone, whose arithmetic may be regrouped to fill the processor's vector registers."
+    "A `kernel` for finite numbers alone, which fuses products with sums and compares a register at a time."
     return cast(Function, njit(fastmath={"nnan", "nsz", "contract"}, **_OPTIONS)(loop))

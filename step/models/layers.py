@@ -41,7 +41,7 @@ def _dense(weight: Singles, bias: Singles, x: Singles, out: Singles) -> None:
             for track in range(len(row)):
                 row[track] += shift
 
-# %% ../../nbs/06_models/12_layers.ipynb #0bdc5f1c
+# %% ../../nbs/06_models/12_layers.ipynb #578fffc5
 def recur(lstm: nn.LSTM, x: Tensor) -> Tensor:
     "The outputs of a bidirectional `lstm` of one layer, for `x[time, tracks, channels]`."
     if not _only_answers(x):
@@ -49,7 +49,7 @@ def recur(lstm: nn.LSTM, x: Tensor) -> Tensor:
     (n_times, n_tracks, _), hidden, x_last = x.shape, lstm.hidden_size, _tracks_last(x)
     out = np.empty((n_times, 2, hidden * n_tracks), np.float32)
     for side, (from_x, from_h, bias, more_bias) in enumerate(lstm.all_weights):
-        weight = torch.column_stack([from_h, from_x, bias + more_bias]).numpy()  # type: ignore[list-item,operator]
+        weight = torch.column_stack([from_h, from_x, bias + more_bias]).numpy()
         inputs = np.zeros((weight.shape[1], n_tracks), np.float32)
         gates, cell = np.empty((4 * hidden, n_tracks), np.float32), np.zeros(hidden * n_tracks, np.float32)
         inputs[-1] = 1
@@ -74,9 +74,9 @@ def _recur(
         for k in range(n):
             h_t[k] = last_h[k] = _sigmoid(show[k]) * _tanh(cell[k])
 
-# %% ../../nbs/06_models/12_layers.ipynb #42b2616c
-_ABOVE = tuple(np.float32([1, 0.133839804, 0.0034989962, 2.06612647e-05, 1.34198249e-08]))
-_BELOW = tuple(np.float32([1, 0.467173019, 0.0258902068, 0.000329103858, 7.80473059e-07]))
+# %% ../../nbs/06_models/12_layers.ipynb #02606ea3
+_ABOVE = tuple(np.array([1, 0.133839804, 0.0034989962, 2.06612647e-05, 1.34198249e-08], np.float32))
+_BELOW = tuple(np.array([1, 0.467173019, 0.0258902068, 0.000329103858, 7.80473059e-07], np.float32))
 _FLAT, _HALF = np.float32(9), np.float32(0.5)
 
 

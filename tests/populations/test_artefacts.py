@@ -230,6 +230,8 @@ def test_intervals_do_not_hang_on_a_tenth_of_a_nanometre(reference):
     cell, widths = step.read_tracks(reference / "ctcf" / "cell3.mat"), []
     for seed in range(3):
         moved = cell.positions + np.random.default_rng(seed).normal(0, 1e-4, cell.positions.shape)
-        free = step.fit_states(replace(cell, positions=moved), n_states=2, focal_depth=0.7, progress=False).table.iloc[1]
+        free = step.fit_states(replace(cell, positions=moved), n_states=2, focal_depth=0.7, progress=False).table.iloc[
+            1
+        ]
         widths.append(np.log(free["D_high"] / free["D_low"]))
     assert max(widths) < 1.5 * min(widths)
