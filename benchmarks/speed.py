@@ -79,11 +79,16 @@ def peak_memory(model, n_points):
 
 
 def throughput(share):
-    published, rows = published_rate(), {}
+    # They take turns, since a shared machine's speed drifts.
+    turns = pd.DataFrame(
+        {"published": published_rate()} | {model: points_per_second(model, repeats=2) for model in MODELS}
+        for _ in range(5)
+    )
+    published, ratios, rows = turns["published"].median(), turns.div(turns["published"], axis=0).median(), {}
     shapes = {"20,000 × 200": (20_000, 200), "1 × 400,000": (1, 400_000), "100,000 × 4": (100_000, 4)}
     for model in MODELS:
-        usual, short = points_per_second(model), walks(1, 20)
-        rows[model] = {"points/s": round(usual), "over the published network": usual / published}
+        usual, short = turns[model].median(), walks(1, 20)
+        rows[model] = {"points/s": round(usual), "over the published network": ratios[model]}
         for name, (n_tracks, n_points) in shapes.items():
             rate = points_per_second(model, max(int(n_tracks * share), 1), n_points, repeats=2)
             rows[model][f"cost per point, {name}"] = usual / rate
