@@ -34,7 +34,7 @@ def padded_length(n_steps: Ints) -> Ints:
     "The length at which the network sees a track of so many steps."
     return np.asarray(PADDED_LENGTHS[np.searchsorted(PADDED_LENGTHS, n_steps)])
 
-# %% ../../nbs/06_models/13_compact.ipynb #044b34dc
+# %% ../../nbs/06_models/13_compact.ipynb #6da7a15a
 QUANTILES = (0.05, 0.5, 0.95)
 FLAGS = ("stray", "wrong_link")  # that the step's first point is a stray; that the step is a wrong link
 N_EVIDENCE = 10
@@ -50,7 +50,6 @@ class Architecture:
     width: int = 48  # of the layers at full resolution
     hidden: int = 80  # of each direction of the LSTM
     robust: bool = False  # whether it was trained on a tracker's flaws; if not, its flags are NaN
-    depth: int = 2  # LSTM layers
 
     @property
     def estimates(self) -> tuple[str, ...]:
@@ -81,7 +80,7 @@ class Architecture:
     def evidence_columns(self) -> slice:
         return slice(self.flag_columns.stop, self.flag_columns.stop + N_EVIDENCE)
 
-# %% ../../nbs/06_models/13_compact.ipynb #9a3d5573
+# %% ../../nbs/06_models/13_compact.ipynb #2119acf0
 class _Layers(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -92,9 +91,6 @@ class _Layers(nn.Module):
         self.embed = nn.Linear(inputs.n_features, width)
         self.first = nn.LSTM(PATCH * width, hidden, bidirectional=True)
         self.second = nn.LSTM(2 * hidden, hidden, bidirectional=True)
-        self.further = nn.ModuleList(
-            nn.LSTM(2 * hidden, hidden, bidirectional=True) for _ in range(architecture.depth - 2)
-        )
         self.spread = nn.Linear(2 * hidden, PATCH * width)
         self.mix = nn.Linear(width, 2 * width)
         self.head = nn.Linear(width, architecture.evidence_columns.stop + self.n_baselines)
@@ -115,8 +111,7 @@ class _Layers(nn.Module):
         local = functional.silu(dense(self.embed, features.transpose(0, 1)), inplace=True)
         local = local.view(n_steps // PATCH, PATCH, n_tracks, -1)
         state = recur(self.first, local.transpose(1, 2).flatten(2))
-        for lstm in (self.second, *self.further):
-            state = state + recur(lstm, state)
+        state = state + recur(self.second, state)
         local = (local + dense(self.spread, state).unflatten(2, (PATCH, -1)).transpose(1, 2)).flatten(0, 1)
         gate, value = dense(self.mix, local).chunk(2, -1)
         local = torch.addcmul(local, functional.silu(gate), value)
