@@ -13,8 +13,9 @@ import time
 import pandas as pd
 import torch
 
+import step
 from benchmarks.reference_sets import FOLDER, markdown
-from benchmarks.speed import MODELS, points_per_second
+from benchmarks.speed import MODELS, seconds, walks
 
 
 def fresh_process(*arguments):
@@ -41,20 +42,25 @@ def first_run(repeats):
 
 
 def cores(repeats):
-    most = torch.get_num_threads()
-    runs = []
-    for threads in sorted({1, 2, most}) * repeats:
+    """The thread counts take turns, since a shared machine's speed drifts. Each figure is the median ratio."""
+    most, tracks, columns = torch.get_num_threads(), walks(2000, 200), {}
+
+    def seconds_on(threads, model):
         torch.set_num_threads(threads)
-        runs.append({"threads": threads} | {model: points_per_second(model) for model in MODELS})
+        return seconds(lambda: step.analyze(tracks, model=model, progress=False), 1)
+
+    for model in MODELS:
+        seconds_on(most, model)
+        turns = pd.DataFrame({n: seconds_on(n, model) for n in sorted({1, 2, most})} for _ in range(5 * repeats))
+        columns[model] = turns.rdiv(turns.pop(1), axis=0).median()
     torch.set_num_threads(most)
-    best = pd.DataFrame(runs).groupby("threads").max()
-    return (best / best.iloc[0]).iloc[1:].rename_axis("threads, over one")
+    return pd.DataFrame(columns).rename_axis("threads, over one")
 
 
 def main():
     sections = {section.__name__: section for section in (first_run, cores)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="one round, not the best of three")
+    parser.add_argument("--quick", action="store_true", help="a third of the repeats")
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
     arguments = parser.parse_args()
     for name in arguments.only:

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['CHUNK_POINTS', 'PARTS_AT_ONCE', 'analyze', 'run_network']
 
-# %% ../../nbs/11_analysis/07_pipeline.ipynb #ffabf072
+# %% ../../nbs/11_analysis/07_pipeline.ipynb #d5c2c9ce
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -61,7 +62,7 @@ def analyze(
         experiment = prepare(tracks, localization_error, exposure, drift, task)
     return run_network(experiment, model, chosen, progress)
 
-# %% ../../nbs/11_analysis/07_pipeline.ipynb #991e2c21
+# %% ../../nbs/11_analysis/07_pipeline.ipynb #2485d923
 CHUNK_POINTS, PARTS_AT_ONCE = 100_000, 2
 
 
@@ -92,7 +93,7 @@ def run_network(
     parts = split_experiment(experiment, CHUNK_POINTS if threaded else 2 * CHUNK_POINTS)
     with (
         progress_bar(tracks.n_points, "Analysing", "point", progress) as bar,
-        shared_threads(threaded),
+        shared_threads() if threaded else nullcontext(),  # the published network's large products share BLAS's threads
     ):
         tables = build_tables(experiment, stream(estimate, parts, PARTS_AT_ONCE))
     if prior and tracks.dim not in prior["dims"]:

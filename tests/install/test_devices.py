@@ -8,6 +8,7 @@ from fastai.learner import Learner
 from fastcore.basics import defaults
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import step
 from step.core import choose_device
@@ -93,6 +94,20 @@ def test_one_thread_feeds_a_gpu_in_float32(model, table, pretend_gpu, many_threa
     assert pretend_gpu and len(calls) > 8
     assert set(calls) == {(threading.get_ident(), torch.float32, False, (False, False))}
     assert tf32() == (True, True)
+
+
+def test_the_published_network_keeps_the_threads_of_blas(table, monkeypatch):
+    forward, seen = XResAttn.forward, set()
+
+    def watched(network, x):
+        seen.update(library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas")
+        return forward(network, x)
+
+    monkeypatch.setattr(XResAttn, "forward", watched)
+    analyze(table, "general")  # loads every BLAS
+    with threadpool_limits(2, "blas"):
+        analyze(table, "published")
+    assert seen == {2}
 
 
 def test_a_failure_gives_the_settings_back(table, pretend_gpu, tf32_on, monkeypatch):
