@@ -173,11 +173,28 @@ def random_experiment(seed):
     return step.read_tracks(table, dt=0.01, pixel_size=1), options["focal_depth"], D, fractions
 
 
-def random_experiments(quick):
+def three_clusters(seed):
+    """The same for three states in a small movie, where the middle one is the commonest."""
+    rng = np.random.default_rng(seed)
+    middle = 10 ** rng.uniform(-0.6, 0)
+    D = [rng.choice([0, 0.02, 0.06]), middle, middle * rng.uniform(6, 14)]
+    fractions = 0.8 * rng.dirichlet([1.5, 3, 1]) + 0.2 / 3
+    choices = {"lifetime": [12, 40], "wrong_links": [0, 0.02], "localization_error": [0.02, 0.035]}
+    options = {name: rng.choice(values) for name, values in choices.items()}
+    radius = np.sqrt(0.32 * D[-1] + 0.03)
+    table = simulate_population(D, fractions, n_points=5000, linking_radius=radius, seed=seed, **options)
+    return step.read_tracks(table, dt=0.01, pixel_size=1), None, D, fractions
+
+
+def three_states(quick):
+    return random_experiments(quick, three_clusters)
+
+
+def random_experiments(quick, draw=random_experiment):
     """Errors where the number of states is right. Those of the fractions include that of the draw."""
     rows = []
     for seed in range(1000, 1003 if quick else 1200):
-        tracks, depth, D, fractions = random_experiment(seed)
+        tracks, depth, D, fractions = draw(seed)
         table = step.fit_states(tracks, focal_depth=depth, progress=False).table
         if len(table) == len(D):
             fastest = abs(table["D"].iloc[-1] / D[-1] - 1) if D[-1] > 0.1 else np.nan
@@ -216,7 +233,8 @@ def cells(quick):
 
 
 PARTS = {
-    part.__name__: part for part in (scenes, cells, errors, flaws, random_experiments, error_interval, two_microscopes)
+    part.__name__: part
+    for part in (scenes, cells, errors, flaws, random_experiments, three_states, error_interval, two_microscopes)
 }
 
 

@@ -163,7 +163,7 @@ def _backward(
     by_d[-1] = ahead[then, K, 0] * wrong
     ahead[now, K, 0] = s * by_opening
 
-# %% ../../nbs/12_populations/03_chain.ipynb #62902d7a
+# %% ../../nbs/12_populations/03_chain.ipynb #f99fe811
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def sweep(
     K: int,
@@ -173,7 +173,7 @@ def sweep(
     kind: Ints,
     weights: Floats,  # [kinds + 1, weights]; the last row has the chance to end in each state
     batch: Ints,
-    by_weight: Floats,  # added to, [batches, *weights.shape]
+    by_weight: Floats,  # added to, [batches, *weights.shape]; with no batch, no gradient is taken
 ) -> tuple[float, Floats]:
     "The log likelihood of the tracks, and its gradient by each density."
     longest, total = longest_track(offsets) + 1, 0.0
@@ -190,6 +190,8 @@ def sweep(
             for node in range(_SWITCH + K):
                 ending += nodes[n, j, node] * weights[-1, j]
         total += np.log(ending * scale[n])
+        if not len(by_weight):
+            continue
         by_ending = by_weight[batch[start + n - 1], -1]
         by_ending[K] += unknown[n] / ending
         for j in range(K + 1):

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['OPEN_ALPHA', 'SETTLED', 'ATTEMPTS', 'FULL_TRUST', 'NORMAL_WITHIN', 'NORMAL_COST', 'UNSUPPORTED', 'FAR_BEYOND_TRACKS',
-           'StateEstimates', 'estimate', 'diffusion']
+           'StateEstimates', 'estimate', 'diffusion', 'climb']
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #6edf4cf3
+# %% ../../nbs/12_populations/09_estimates.ipynb #3f1006ee
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -20,12 +20,12 @@ from .chain import switches
 from .design import UNKNOWN_SHUTTER
 from .fitting import slowest_first, with_fixed
 from .likelihood import Model
-from .meaning import NOISE_ALPHA, are_bound, objections, state_labels, track_duration
-from .optimiser import Fit, maximize, newton_step
+from .meaning import LATER_FRAME, NOISE_ALPHA, are_bound, objections, state_labels, track_duration
+from .optimiser import Fit, implied_curvature, maximize, newton_step
 from .parameters import split
 from .uncertainty import Local, Quantities, look_around, quantities
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #4fa4cba7
+# %% ../../nbs/12_populations/09_estimates.ipynb #563ac87b
 OPEN_ALPHA = 0.25  # a standard error beyond which α says nothing
 
 
@@ -43,7 +43,7 @@ class StateEstimates:
 
 
 def estimate(
-    fit: Fit,  # which may be rough
+    fit: Fit,  # from `climb`
     focal_depth: float | None = None,
 ) -> StateEstimates:
     "Finish a fit, and put it into tables."
@@ -95,7 +95,7 @@ def diffusion(model: Model, size: Floats) -> Floats:
     "D in the user's units."
     return np.asarray((np.exp(size) - model.resolution).clip(min=0) * model.design.unit**2 / model.design.dt)
 
-# %% ../../nbs/12_populations/09_estimates.ipynb #bf0ae637
+# %% ../../nbs/12_populations/09_estimates.ipynb #03ac91cc
 SETTLED, ATTEMPTS = 0.2, 4  # the gain in log posterior that may be left
 FULL_TRUST = 0.9
 NORMAL_WITHIN, NORMAL_COST = 3, 6  # standard errors; the log posterior that holding one α may cost
@@ -107,20 +107,37 @@ def _may_be_noise(fit: Fit, slowest: int) -> bool:
     if not (model.design.contexts.noise_fitted.any() and slowest in model.free and are_bound(fit)[0]):
         return False
     if NOISE_ALPHA <= alpha < 2 * NOISE_ALPHA:
-        alpha -= NORMAL_WITHIN * look_around(fit, None).errors[slowest]
+        variances = np.diag(np.linalg.inv(implied_curvature(model.evaluate(fit.vector, batched=True))))
+        alpha -= NORMAL_WITHIN * np.sqrt(variances[model.free == slowest].item())
     return bool(alpha < NOISE_ALPHA)
 
 
-def _settle(fit: Fit, focal_depth: float | None) -> tuple[Fit, Local]:
+def _without_noise_like_motion(fit: Fit) -> Floats:
+    "The fit's vector with α = 1 in the slowest state. Its MSD grows as before, and the error makes up the rest."
+    model, vector = fit.model, fit.vector.copy()
+    parts = split(vector, model.n_states)
+    D = np.exp(parts.size[0]) - model.resolution
+    kept = D * (LATER_FRAME ** parts.alpha[0] - 1) / (LATER_FRAME - 1)
+    parts.size[0], parts.alpha[0] = np.log(kept + model.resolution), 1
+    parts.noise[:-1] += (D - kept) * (1 - parts.shutter[0] / 3) * 0.75
+    return vector
+
+
+def climb(fit: Fit) -> Fit:
+    "From a rough fit to the top, with the parameters held that the data cannot settle."
     fit, (slowest, *_) = slowest_first(maximize(fit.model, fit.vector)), fit.model.indices("alpha")
-    held = [slowest] if _may_be_noise(fit, slowest) else []
-    # The trust cannot exceed 1, so chance alone would lower it, and a slow D with it.
+    if _may_be_noise(fit, slowest):
+        fit = maximize(with_fixed(fit.model, np.array([slowest])), _without_noise_like_motion(fit))
+    # The trust cannot exceed 1, so chance alone would lower it, and a slow D with it. It is judged second, since
+    # motion that looks like noise can stand in for any part of the errors.
     if (trust := fit.model.indices("noise")[-1]) in fit.model.free and fit.vector[trust] > FULL_TRUST:
-        held.append(trust)
-    if held:
         start = fit.vector.copy()
-        start[held] = 1
-        fit = maximize(with_fixed(fit.model, np.array(held)), start)
+        start[trust] = 1
+        fit = maximize(with_fixed(fit.model, np.array([trust])), start)
+    return fit
+
+
+def _settle(fit: Fit, focal_depth: float | None) -> tuple[Fit, Local]:
     for attempts_left in reversed(range(ATTEMPTS)):
         local = look_around(fit, focal_depth)
         step = newton_step(fit.model, fit.vector, local.point.gradient, local.curvature)

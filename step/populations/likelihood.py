@@ -93,7 +93,7 @@ def priors(design: Design, K: int, assumed: Assumptions, resolution: float, mean
         "wrong": Prior([-16, -16, -1], [1, 3, 3], [-4, -4, 0.5], [3, 3, 1], np.array([1, 1, crowds]) * flaws),
     }
 
-# %% ../../nbs/12_populations/05_likelihood.ipynb #09d844f7
+# %% ../../nbs/12_populations/05_likelihood.ipynb #b1086a2b
 class Model:
     "A population of `n_states` on a design. `free` lists the parameters to fit."
 
@@ -127,11 +127,16 @@ class Model:
         "The weights of each row."
         return np.asarray(weight_tables(vectors, self.n_states, self.kinds, self.flaws))
 
-    def log_likelihood(self, vector: Floats) -> float:
-        design, weights, batch = self.design, self.weights(vector[None]), 0 * self.design.batch
-        blocks = _sweep_blocks(self, self.blocks, self.densities(vector[None])[0], weights[0], batch, 0 * weights)
-        lengths = sweep_lengths(self.n_states, design.offsets, design.kind, weights[0], batch)[0]
-        return float(sum(block[1] for block in blocks) - lengths)
+    def log_likelihoods(self, *vectors: Floats) -> Floats:
+        "One for each vector, without a gradient."
+        design, batch, rows = self.design, 0 * self.design.batch, np.array(vectors)
+
+        def of(table: Floats, weights: Floats) -> float:
+            blocks = _sweep_blocks(self, self.blocks, table, weights, batch, np.empty((0, *weights.shape)))
+            lengths = sweep_lengths(self.n_states, design.offsets, design.kind, weights, batch)[0]
+            return float(sum(block[1] for block in blocks) - lengths)
+
+        return np.array(together(*map(partial, [of] * len(rows), self.densities(rows), self.weights(rows))))
 
     def evaluate(self, vector: Floats, batched: bool = False, near: Evaluation | None = None) -> Evaluation:
         """The log posterior at `vector`. Unless `batched`, all tracks count as one batch.

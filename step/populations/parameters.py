@@ -126,7 +126,7 @@ def density_tables(vectors: Floats, K: int, resolution: float, contexts: Context
     out[:, :, -4:-2, -1] += np.log((1 if flaws else NO_CHANCE) / 2)
     return out
 
-# %% ../../nbs/12_populations/04_parameters.ipynb #e8025a7a
+# %% ../../nbs/12_populations/04_parameters.ipynb #a94fef9a
 def weight_tables(vectors: Floats, K: int, kinds: Floats, wrong_links: bool) -> Floats:
     """The chain's weights for each of `vectors`, with a row for each kind of step.
 
@@ -136,8 +136,7 @@ def weight_tables(vectors: Floats, K: int, kinds: Floats, wrong_links: bool) -> 
     rates = np.exp(parts.rate) * (1 - one)
     distinct, which = np.unique(lags.round(9), return_inverse=True)
     generators = (rates - one * rates.sum(axis=-1, keepdims=True)) * distinct[:, None, None]
-    is_new = np.append(True, (rates[1:] != rates[0]).any(axis=(1, 2, 3)))  # most nudges leave the rates alone
-    move = expm(generators[is_new])[is_new * (is_new.cumsum() - 1)][:, which]
+    move = expm(generators)[:, which]
     survival, after_wrong = expit(-parts.loss[..., :K]), expit(-parts.loss[..., K:])
     move *= (survival ** (1 - parts.blend))[..., None] * (survival**parts.blend)[..., None, :]
     going_on, first = move.sum(axis=-1), np.exp(parts.start)

@@ -39,7 +39,7 @@ def parameter_price(n_sampled: int, n_steps: int) -> float:
     share = n_sampled / n_steps
     return float(share * np.log(n_steps) / 2 + (1 - share) * CHANCE_GAIN)
 
-# %% ../../nbs/12_populations/12_selection.ipynb #485cb189
+# %% ../../nbs/12_populations/12_selection.ipynb #df2d670c
 FIRST_ROUNDS, MOST_ROUNDS = 3, 12
 
 
@@ -56,9 +56,24 @@ class Candidate:
         "Each sharp state's share of the steps."
         return np.asarray(fractions(self.fit)[1])
 
+    @cached_property
+    def further(self) -> tuple["Candidate", bool]:
+        "The first fit with a further state that pays for it and means something, or else the best one; and which."
+        refused = []
+        for fit in further_fits(self.fit, self.price):
+            more = Candidate(fit, self.price)
+            if more.bic < self.bic and not any(objections(fit, more.shares)):
+                return more, True
+            refused.append(more)
+        return min(refused, key=lambda one: one.bic), False
+
+    @property
+    def _rounds_left(self) -> int:
+        return 0 if self._gain < 1 else MOST_ROUNDS - self._rounds
+
     def advance(self) -> bool:
         "Improve the broad states by one round, unless they are finished."
-        if self._rounds == MOST_ROUNDS or self._gain < 1:
+        if not self._rounds_left:
             return False
         before, self.broad = self.broad, improve(self.broad, self.fit.model.design, 1)
         self._gain, self._rounds = self.broad.log_likelihood - before.log_likelihood, self._rounds + 1
@@ -67,14 +82,21 @@ class Candidate:
     @property
     def hope(self) -> float:
         "The most that the broad states' log likelihood can still reach, since each round gains less than the last."
-        left = MOST_ROUNDS - self._rounds
-        return np.inf if self._rounds < FIRST_ROUNDS else self.broad.log_likelihood + max(self._gain, 0) * left
+        if self._rounds_left and self._rounds < FIRST_ROUNDS:
+            return np.inf
+        return self.broad.log_likelihood + self._gain * self._rounds_left
 
     def reaches(self, log_likelihood: float) -> bool:
         "Whether the broad states get this high."
         while self.broad.log_likelihood < log_likelihood < self.hope and self.advance():
             pass
         return self.broad.log_likelihood >= log_likelihood
+
+    def leads(self, rival: "Candidate", margin: float) -> bool:
+        "Whether the broad states end this far above the rival's. Each round goes to the one that is less settled."
+        while self.broad.log_likelihood < rival.hope + margin and rival.broad.log_likelihood + margin < self.hope:
+            max(self, rival, key=lambda one: one.hope - one.broad.log_likelihood).advance()
+        return self.broad.log_likelihood >= rival.broad.log_likelihood + margin
 
     def finish(self) -> Spread:
         "The broad states, after all their rounds."
@@ -104,7 +126,7 @@ def without_false_flaws(chosen: Candidate, design: Design) -> Fit:
     is_tail = chosen.broad.wrong_links < 10 * few and chosen.is_broad and chosen.finish().wrong_links < few
     return without_flaws(fit, uneven=True) if is_tail else fit
 
-# %% ../../nbs/12_populations/12_selection.ipynb #27707244
+# %% ../../nbs/12_populations/12_selection.ipynb #5071b334
 MOST_CHOSEN = 5
 
 
@@ -119,25 +141,14 @@ def choose_states(
     while len(passed) < MOST_CHOSEN:
         advance()
         fewer = passed[-1]
-        more, is_sound = _next_candidate(fewer)
+        more, is_sound = fewer.further
         if is_sound and not _sets_bound_apart(fewer, more):
-            slicing = slicing or _only_slices(fewer, more)
+            slicing = slicing or (_only_slices(fewer, more) and not _leads_to_clusters(fewer, more))
             is_sound = not slicing or _overstates_bound(fewer)
         if not is_sound:
             return passed, tried([*passed, more])
         passed.append(more)
     return passed, tried(passed)
-
-
-def _next_candidate(fewer: Candidate) -> tuple[Candidate, bool]:
-    "The first fit with a further state that pays for it and means something, or else the best one."
-    refused = []
-    for fit in further_fits(fewer.fit, fewer.price):
-        more = Candidate(fit, fewer.price)
-        if more.bic < fewer.bic and not any(objections(fit, more.shares)):
-            return more, True
-        refused.append(more)
-    return min(refused, key=lambda one: one.bic), False
 
 
 def tried(candidates: list[Candidate]) -> pd.DataFrame:
@@ -147,22 +158,29 @@ def tried(candidates: list[Candidate]) -> pd.DataFrame:
     table.insert(0, "n_states", [one.fit.model.n_states for one in candidates])
     return table
 
-# %% ../../nbs/12_populations/12_selection.ipynb #31aabf4b
+# %% ../../nbs/12_populations/12_selection.ipynb #45aecbc3
 SHARP_ALLOWANCE = 3  # Sharp states have fewer parameters than broad ones, so they may fall this far short of them.
 MOST_FALSELY_BOUND = 0.04  # of the steps
 
 
+def _cost(more: Candidate) -> float:
+    "What the last of these broad states must gain."
+    return 2 * (more.fit.model.n_states + 3) * more.price
+
+
 def _only_slices(fewer: Candidate, more: Candidate) -> bool:
     "Whether the further state does no more than a spread of the others does."
-    cost = 2 * (more.fit.model.n_states + 3) * more.price
-    for _ in range(FIRST_ROUNDS):
-        more.advance()
-    if not fewer.reaches(more.broad.log_likelihood - cost) or not fewer.is_broad:
+    if more.leads(fewer, _cost(more)) or not fewer.is_broad:
         return False
-    rival = fewer.finish().log_likelihood
-    if more.reaches(rival + cost):
+    return more.is_broad or (fewer.reaches(more.sharp + SHARP_ALLOWANCE) and fewer.leads(more, SHARP_ALLOWANCE))
+
+
+def _leads_to_clusters(fewer: Candidate, more: Candidate) -> bool:
+    "Whether two further states beat a spread, though one did not."
+    if more.fit.model.n_states == MOST_CHOSEN:
         return False
-    return more.is_broad or max(more.sharp, more.finish().log_likelihood) < rival - SHARP_ALLOWANCE
+    beyond, is_sound = more.further
+    return is_sound and beyond.leads(fewer, _cost(more) + _cost(beyond))
 
 
 def _sets_bound_apart(fewer: Candidate, more: Candidate) -> bool:

@@ -6,7 +6,7 @@
 __all__ = ['THICKEST_SLAB', 'FEWEST_STEPS', 'SEARCH_STEPS', 'CHOICE_STEPS', 'CHOICE_PIECE', 'MOST_STATES', 'check_options',
            'States', 'fit_states', 'states_from_steps']
 
-# %% ../../nbs/12_populations/19_states.ipynb #1ed60887
+# %% ../../nbs/12_populations/19_states.ipynb #a9ce196a
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -26,10 +26,10 @@ from ..experiment.experiment import Experiment
 from .check import check_fit
 from .decoding import with_persistence
 from .design import Design, make_design
-from .estimates import StateEstimates, estimate
+from .estimates import StateEstimates, climb, estimate
 from .fitting import adapt, fit_model, moved_to, without_needless_flaws
 from .likelihood import LOWEST_ALPHA, Assumptions
-from .meaning import are_bound
+from .meaning import are_bound, objections
 from .notes import assumptions, cautions
 from .parameters import split
 from step.populations.selection import (
@@ -44,6 +44,7 @@ from .sources import Pool, open_source
 from .spectrum import diffusion_spectrum
 from .spread import SHARP, Spread, from_fit, improve
 from .steps import FilmedSteps
+from .uncertainty import fractions
 from ..results.folders import write_folder
 from ..results.result import Result
 from ..results.summary import plain, rows_as_html, rows_as_text, versions
@@ -282,7 +283,7 @@ def fit_states(
     states._source, states._items = source, items if source is None else [source]
     return states
 
-# %% ../../nbs/12_populations/19_states.ipynb #85d40fc5
+# %% ../../nbs/12_populations/19_states.ipynb #3a9419fa
 def states_from_steps(
     steps: FilmedSteps, n_steps: int, pool: Pool, n_states: int | None, assumed: Assumptions, progress: bool
 ) -> States:
@@ -301,19 +302,27 @@ def states_from_steps(
         if n_states is None:
             few = _sample(sample, CHOICE_STEPS, CHOICE_PIECE)
             passed, selection = choose_states(few, parameter_price(len(few), len(sample)), assumed, bar.update)
-            for chosen in reversed(passed):  # a fit that looks worse once it is finished gives way
-                found = estimate(moved_to(without_false_flaws(chosen, design), design), pool.focal_depth)
-                if found.fit.converged and not found.objections:
-                    break
+            chosen, found = _last_sound(passed, design, pool.focal_depth)
         else:
             fit = fit_model(sample, int(n_states), assumed)
-            found = estimate(moved_to(without_needless_flaws(fit, design), design), pool.focal_depth)
+            found = estimate(climb(moved_to(without_needless_flaws(fit, design), design)), pool.focal_depth)
             chosen = Candidate(moved_to(found.fit, sample), parameter_price(len(sample), len(sample)))
             selection = tried([chosen])
         bar.update(bar.total - bar.n)
     if pool.smoothed:
         found.table[["alpha", "alpha_low", "alpha_high"]] = np.nan
     return States(found, sample, pool, selection, n_steps, chosen)
+
+
+def _last_sound(passed: list[Candidate], design: Design, focal_depth: float | None) -> tuple[Candidate, StateEstimates]:
+    "A candidate that looks worse once it is finished gives way to the one before. The costly intervals come last."
+    for chosen in reversed(passed):
+        fit = climb(moved_to(without_false_flaws(chosen, design), design))
+        if not any(objections(fit, fractions(fit)[1])):
+            found = estimate(fit, focal_depth)
+            if found.fit.converged and not found.objections:
+                break
+    return chosen, found
 
 
 def _sample(design: Design, n_steps: int, longest: int = _LONGEST_TRACK) -> Design:

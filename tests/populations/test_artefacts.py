@@ -1,5 +1,6 @@
 """What trackers really export must give no invented state and no false change."""
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ import step
 from benchmarks import artefacts
 from benchmarks.theory import filmed_tracks
 from step.data import simulate_constant, simulate_population
+from step.populations.optimiser import maximize
 
 
 def fit(table, **options):
@@ -235,3 +237,11 @@ def test_intervals_do_not_hang_on_a_tenth_of_a_nanometre(reference):
         ]
         widths.append(np.log(free["D_high"] / free["D_low"]))
     assert max(widths) < 1.5 * min(widths)
+
+
+def test_the_fit_of_a_real_cell_does_not_hold_its_errors_against_the_data(reference):
+    states = step.fit_states(step.read_tracks(reference / "ctcf" / "cell1.mat"), n_states=2, progress=False)
+    found = states._fit
+    model = copy(found.model)
+    model.free = np.union1d(model.free, model.indices("noise")[-1:])
+    assert maximize(model, found.vector).value < found.value + 10
